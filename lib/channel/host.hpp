@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include <pollux/counters.hpp>
+#include <pollux/options.hpp>
+
+#include "base/pinned.hpp"
+#include "base/time.hpp"
+
+namespace pollux::channel {
+
+class Channel;
+class Outbox;
+
+/// The rare requests that a client makes of an engine, between two of its turns.
+class Control : Pinned {
+ public:
+  virtual ~Control() = default;
+
+  /// Throws `Error`.
+  [[nodiscard]] virtual std::shared_ptr<Channel> open(const EndpointOptions& options) = 0;
+  [[nodiscard]] virtual Outbox& add_outbox(Channel& channel) = 0;
+  /// Tells senders that the port has closed. The endpoint's own sends go on.
+  virtual void stop_receiving(Channel& channel) = 0;
+  /// Fails every send that has not ended.
+  virtual void stop_sending(Channel& channel) = 0;
+  virtual void close(Channel& channel) = 0;
+};
+
+/// How a client reaches one engine. Any thread may call it.
+class Driver : Pinned {
+ public:
+  explicit Driver(Ipv4 address, bool runs_inline) noexcept
+      : address_{address}, runs_inline_{runs_inline} {}
+  virtual ~Driver() = default;
+
+  [[nodiscard]] Ipv4 address() const noexcept { return address_; }
+  /// Whether the client must call `turn` and `flush`, which it otherwise never does.
+  [[nodiscard]] bool runs_inline() const noexcept { return runs_inline_; }
+
+  /// Runs one turn of the engine and says whether it found work. Does nothing while another thread
+  /// has the turn.
+  virtual bool turn() noexcept = 0;
+  /// Sends what `outbox` holds, without a whole turn. Likewise.
+  virtual void flush(Outbox& outbox) noexcept = 0;
+
+  /// Waits for the turn, and runs `request` in it. Exceptions pass through.
+  virtual void control(const std::function<void(Control&)>& request) = 0;
+
+  [[nodiscard]] virtual Counters counters() const = 0;
+
+ private:
+  Ipv4 address_;
+  bool runs_inline_;
+};
+
+/// What a `Node` stands on: real ports and threads, or the simulator.
+class Host : Pinned {
+ public:
+  virtual ~Host() = default;
+
+  /// One for each port.
+  [[nodiscard]] virtual std::span<Driver* const> drivers() noexcept = 0;
+  [[nodiscard]] virtual const Clock& clock() const noexcept = 0;
+
+  /// The calling thread has polled everything and found nothing, `streak` times in a row. Lets
+  /// others have the core if they need it. Never sleeps.
+  virtual void relax(std::uint64_t streak) noexcept = 0;
+
+  /// The same from a call that may block, and has done since `since`. Returns by `deadline`, and
+  /// soon enough for the caller to look again.
+  virtual void pause(Instant since, Instant deadline) noexcept = 0;
+};
+
+}  // namespace pollux::channel

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <pollux/counters.hpp>
+
+#include "base/time.hpp"
+#include "channel/host.hpp"
+#include "pmd-glue/link.hpp"
+#include "pmd-glue/pool.hpp"
+
+namespace pollux::engine {
+
+inline constexpr std::size_t kMinMtu = 576;
+inline constexpr std::size_t kMaxMtu = 1500;
+
+/// Packets that an engine may have in its own queues, beside those that endpoints hold.
+inline constexpr std::size_t kWorkingPackets = 320;
+
+struct Config {
+  Ipv4 address = Ipv4::any;
+  unsigned prefix_length = 24;
+  std::size_t mtu = 1500;
+  Duration peer_timeout = std::chrono::seconds{2};
+  /// How many of the pool's packets endpoints may hold: what is left after the driver's rings, the
+  /// lcores' caches and `kWorkingPackets`.
+  std::size_t lendable_packets = 0;
+  /// Address space, not memory, for large messages and kept buffers.
+  std::size_t arena_bytes = std::size_t{256} << 30U;
+  /// The source of every token, cookie and incarnation. Secret, and new at each start.
+  std::array<std::uint64_t, 2> seed{};
+};
+
+/// The protocol for one address, from the rings to the link. One thread at a time.
+class Engine {
+ public:
+  /// The link, the pool and the clock must outlive it. Throws `Error`.
+  Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  Engine(Engine&&) = delete;
+  Engine& operator=(Engine&&) = delete;
+  ~Engine();
+
+  /// Does a bounded amount of work, and says whether there was any. For speed, a turn that finds no
+  /// frames looks at the clock, the timers and quiet endpoints only now and then.
+  bool turn() noexcept;
+
+  /// A turn that looks at everything, for a caller that has been away. If it returns false, nothing
+  /// is left to do before a frame, a client's call or `next_deadline()`.
+  bool thorough_turn() noexcept;
+
+  /// Sends what `outbox` holds.
+  void flush(channel::Outbox& outbox) noexcept;
+
+  [[nodiscard]] Instant next_deadline() const noexcept;
+
+  [[nodiscard]] channel::Control& control() noexcept;
+
+  /// Any thread may call this one, at any time.
+  [[nodiscard]] Counters counters() const noexcept;
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace pollux::engine

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <pollux/address.hpp>
+#include <pollux/status.hpp>
+
+namespace pollux {
+
+/// Anything that `poll` reports other than a message.
+struct Event {
+  enum class Kind : std::uint8_t {
+    completed,   ///< A send with `notify` or `confirm` succeeded.
+    failed,      ///< A send ended as `not_sent` or `outcome_unknown`.
+    writable,    ///< A peer that gave `would_block` has room again.
+    peer_reset,  ///< `peer` has replaced an earlier incarnation; nothing older follows.
+    peer_dead,   ///< A peer with work outstanding, or under `watch()`, has gone.
+  };
+
+  Kind kind = Kind::completed;
+  Status status = Status::ok;
+  Cause cause = Cause::none;
+  Peer peer;
+  std::uint64_t tag = 0;
+};
+
+/// One line for people: "a send to 192.0.2.1:7000 failed (not_sent): no endpoint is open on ...".
+[[nodiscard]] std::string to_string(const Event& event);
+
+}  // namespace pollux

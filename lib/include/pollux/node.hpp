@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <pollux/counters.hpp>
+#include <pollux/endpoint.hpp>
+#include <pollux/options.hpp>
+#include <pollux/settings.hpp>
+
+namespace pollux {
+
+namespace channel {
+class Host;
+}
+
+/// A process's place on the network. Any thread may call it. Its engines run until it and all of
+/// its endpoints have gone.
+class Node {
+ public:
+  /// Starts the EAL, the ports and the engines, which a process can do once. Needs
+  /// `libpollux-engine`. Throws `Error`.
+  [[nodiscard]] static Node launch(const Settings& settings);
+  [[nodiscard]] static Node launch(int argc, const char* const* argv) {
+    return launch(Settings::parse(argc, argv));
+  }
+
+  /// For whatever runs engines: `launch`, and the simulator.
+  explicit Node(std::shared_ptr<channel::Host> host, std::vector<std::string> arguments = {});
+
+  /// Throws `Error` if the port is taken or an option is out of range.
+  [[nodiscard]] Endpoint open(const EndpointOptions& options = {});
+
+  /// One for each port.
+  [[nodiscard]] std::vector<Ipv4> addresses() const;
+
+  /// The sum over all engines. Does not disturb them.
+  [[nodiscard]] Counters counters() const;
+
+  /// The command line's arguments that were not Pollux's.
+  [[nodiscard]] const std::vector<std::string>& arguments() const noexcept { return arguments_; }
+
+ private:
+  std::shared_ptr<channel::Host> host_;
+  std::vector<std::string> arguments_;
+};
+
+}  // namespace pollux

@@ -1,0 +1,26 @@
+foreach part : ['base', 'channel', 'client', 'net', 'transport', 'engine', 'runtime']
+  subdir(part)
+endforeach
+
+libpollux = library('pollux', base_sources, channel_sources, client_sources,
+  include_directories: internal_includes,
+  dependencies: threads,
+  install: true,
+)
+pollux = declare_dependency(link_with: libpollux, include_directories: public_includes)
+
+libpollux_engine = library('pollux-engine',
+  pmd_glue_sources, net_sources, transport_sources, engine_sources, runtime_sources,
+  include_directories: internal_includes,
+  dependencies: [pollux, cli11, dpdk, sodium, spdlog, threads],
+  install: true,
+)
+pollux_engine = declare_dependency(link_with: libpollux_engine, dependencies: pollux)
+
+# For tests and the simulator, which reach below the API.
+pollux_internals = declare_dependency(
+  include_directories: internal_includes,
+  dependencies: [pollux_engine, dpdk, sodium, threads],
+)
+
+install_subdir('include/pollux', install_dir: get_option('includedir'))

@@ -1,0 +1,31 @@
+project('pollux', 'cpp',
+  version: '0.1.0',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  cpp.get_supported_arguments(
+    '-Wshadow', '-Wconversion', '-Wnon-virtual-dtor',
+    # Options are given as designated initialisers, which leave most fields at their defaults.
+    '-Wno-missing-field-initializers',
+    # Lets calls inside a library be inlined and skip the PLT.
+    '-fno-semantic-interposition', '-fno-plt',
+  ),
+  language: 'cpp',
+)
+add_project_link_arguments('-Wl,-Bsymbolic-functions', language: 'cpp')
+
+cli11 = dependency('CLI11', include_type: 'system')
+dpdk = dependency('libdpdk', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+sodium = dependency('libsodium')
+spdlog = dependency('spdlog', include_type: 'system')
+threads = dependency('threads')
+
+public_includes = include_directories('lib/include')
+internal_includes = include_directories('.', 'lib', 'lib/include')
+
+subdir('pmd-glue')
+subdir('lib')

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "base/pinned.hpp"
+#include "pmd-glue/packet.hpp"
+
+namespace pollux::pmd {
+
+using MacAddress = std::array<std::uint8_t, 6>;
+
+/// The most packets in one call. memif crashes on more in some releases.
+inline constexpr std::size_t kBurst = 32;
+
+struct LinkTraits {
+  MacAddress mac{};
+  /// Frames go from memory to memory and cannot be damaged, so they need no checksum.
+  bool trusted = false;
+  /// 0 for a software port, whose pace is that of the cores at its ends.
+  std::uint64_t bits_per_second = 0;
+};
+
+/// One queue pair of a port, or whatever stands in for it. One thread at a time.
+class Link : Pinned {
+ public:
+  virtual ~Link() = default;
+
+  [[nodiscard]] virtual LinkTraits traits() const noexcept = 0;
+
+  /// Fills empty `packets`, at most `kBurst`, from the front and returns how many.
+  [[nodiscard]] virtual std::size_t receive(std::span<Packet> packets) noexcept = 0;
+
+  /// Takes from the front of `packets`, at most `kBurst`, leaves those empty and returns how many.
+  [[nodiscard]] virtual std::size_t transmit(std::span<Packet> packets) noexcept = 0;
+};
+
+}  // namespace pollux::pmd

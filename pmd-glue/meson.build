@@ -1,0 +1,1 @@
+pmd_glue_sources = files()

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+namespace pollux::pmd {
+
+/// Owns one mbuf chain, and returns it to its pool when dropped.
+class Packet {
+ public:
+  Packet() = default;
+  explicit Packet(rte_mbuf* owned) noexcept : mbuf_{owned} {}
+  Packet(Packet&& other) noexcept : mbuf_{std::exchange(other.mbuf_, nullptr)} {}
+  Packet& operator=(Packet&& other) noexcept {
+    Packet taken{std::move(other)};
+    std::swap(mbuf_, taken.mbuf_);
+    return *this;
+  }
+  Packet(const Packet&) = delete;
+  Packet& operator=(const Packet&) = delete;
+  ~Packet() {
+    if (mbuf_ != nullptr) rte_pktmbuf_free(mbuf_);
+  }
+
+  explicit operator bool() const noexcept { return mbuf_ != nullptr; }
+
+  /// The first segment, which is the whole frame if `contiguous()`.
+  [[nodiscard]] std::byte* data() const noexcept { return rte_pktmbuf_mtod(mbuf_, std::byte*); }
+  [[nodiscard]] std::span<std::byte> bytes() const noexcept { return {data(), mbuf_->data_len}; }
+  /// Of the whole frame.
+  [[nodiscard]] std::size_t size() const noexcept { return mbuf_->pkt_len; }
+  [[nodiscard]] bool contiguous() const noexcept { return mbuf_->nb_segs == 1; }
+
+  /// Only for a contiguous packet, and up to its pool's `frame_room()`.
+  void resize(std::size_t size) noexcept {
+    mbuf_->data_len = static_cast<std::uint16_t>(size);
+    mbuf_->pkt_len = static_cast<std::uint32_t>(size);
+  }
+
+  /// The ones' complement sum of the frame from `offset` on, in the byte order of memory.
+  [[nodiscard]] std::uint16_t sum_from(std::size_t offset) const noexcept;
+
+  /// For the rest of pmd-glue.
+  [[nodiscard]] rte_mbuf* mbuf() const noexcept { return mbuf_; }
+  /// The caller must pass the result to a driver, or wrap it again.
+  rte_mbuf* release() noexcept { return std::exchange(mbuf_, nullptr); }
+
+ private:
+  rte_mbuf* mbuf_ = nullptr;
+};
+
+// Bursts hand drivers an array of packets as an array of mbuf pointers.
+static_assert(sizeof(Packet) == sizeof(rte_mbuf*));
+
+/// The ones' complement sum of `bytes`, in the byte order of memory.
+[[nodiscard]] std::uint16_t ones_complement_sum(std::span<const std::byte> bytes) noexcept;
+
+}  // namespace pollux::pmd

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include <cstddef>
+#include <memory>
+
+#include "pmd-glue/packet.hpp"
+
+namespace pollux::pmd {
+
+/// A pool of mbufs. It must outlive them.
+class Pool {
+ public:
+  struct Shape {
+    std::size_t packets = 0;
+    /// The largest frame that one mbuf holds.
+    std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;
+    int socket = SOCKET_ID_ANY;
+  };
+
+  /// Throws `Error` when the EAL has too little memory.
+  explicit Pool(const Shape& shape);
+
+  /// An empty packet when the pool has run dry.
+  [[nodiscard]] Packet allocate() noexcept { return Packet{rte_pktmbuf_alloc(pool_.get())}; }
+  /// A contiguous copy of `packet`, or likewise an empty one.
+  [[nodiscard]] Packet copy(const Packet& packet) noexcept;
+
+  [[nodiscard]] std::size_t capacity() const noexcept { return pool_->size; }
+  [[nodiscard]] std::size_t frame_room() const noexcept;
+  /// Slow: for tests and reports.
+  [[nodiscard]] std::size_t in_use() const noexcept;
+
+  /// For the rest of pmd-glue.
+  [[nodiscard]] rte_mempool* mempool() const noexcept { return pool_.get(); }
+
+ private:
+  struct Free {
+    void operator()(rte_mempool* pool) const noexcept { rte_mempool_free(pool); }
+  };
+  std::unique_ptr<rte_mempool, Free> pool_;
+};
+
+}  // namespace pollux::pmd
