@@ -29,3 +29,6 @@ internal_includes = include_directories('.', 'lib', 'lib/include')
 
 subdir('pmd-glue')
 subdir('lib')
+if get_option('tests')
+  subdir('tests')
+endif
