@@ -22,6 +22,11 @@ class Pool {
   /// Throws `Error` when the EAL has too little memory.
   explicit Pool(const Shape& shape);
 
+  /// About how much of the EAL's memory such a pool takes.
+  [[nodiscard]] static std::size_t bytes_for(const Shape& shape) noexcept;
+  /// How many of a pool's `packets` one thread's cache can keep from all other threads.
+  [[nodiscard]] static std::size_t cached_per_thread(std::size_t packets) noexcept;
+
   /// An empty packet when the pool has run dry.
   [[nodiscard]] Packet allocate() noexcept { return Packet{rte_pktmbuf_alloc(pool_.get())}; }
   /// A contiguous copy of `packet`, or likewise an empty one.

@@ -1,1 +1,1 @@
-net_sources = files()
+net_sources = files('faulty_link.cpp')

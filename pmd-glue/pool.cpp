@@ -1,0 +1,76 @@
+#include "pmd-glue/pool.hpp"
+
+#include <rte_errno.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <limits>
+#include <string>
+
+#include <pollux/error.hpp>
+
+namespace pollux::pmd {
+namespace {
+
+/// Large enough for several bursts, and a small part of a small pool.
+std::size_t cache_size(std::size_t packets) noexcept {
+  return std::min<std::size_t>(256, packets / 32);
+}
+
+rte_mempool* create(const Pool::Shape& shape) {
+  static std::atomic<unsigned> pools_made{0};
+  const std::size_t room = shape.frame_room + RTE_PKTMBUF_HEADROOM;
+  if (shape.packets == 0 || shape.packets > std::numeric_limits<int>::max() ||
+      room > std::numeric_limits<std::uint16_t>::max()) {
+    throw UsageError{"no pool can have " + std::to_string(shape.packets) + " mbufs of " +
+                     std::to_string(shape.frame_room) + " bytes: change --mbufs or the frame size"};
+  }
+  const std::string name = "pollux" + std::to_string(pools_made++);
+  rte_mempool* pool = rte_pktmbuf_pool_create(name.c_str(), static_cast<unsigned>(shape.packets),
+                                              static_cast<unsigned>(cache_size(shape.packets)), 0,
+                                              static_cast<std::uint16_t>(room), shape.socket);
+  if (pool == nullptr) {
+    const std::size_t mebibytes = (Pool::bytes_for(shape) >> 20U) + 1;
+    throw Error{"too little memory for " + std::to_string(shape.packets) + " mbufs, which take " +
+                std::to_string(mebibytes) + " MiB (" + rte_strerror(rte_errno) +
+                "): raise the EAL's -m, reserve more hugepages, or lower --mbufs"};
+  }
+  return pool;
+}
+
+}  // namespace
+
+Pool::Pool(const Shape& shape) : pool_{create(shape)} {}
+
+std::size_t Pool::bytes_for(const Shape& shape) noexcept {
+  constexpr std::size_t kMempoolOverhead = 2 * std::size_t{RTE_CACHE_LINE_SIZE};
+  return shape.packets *
+         (kMempoolOverhead + sizeof(rte_mbuf) + RTE_PKTMBUF_HEADROOM + shape.frame_room);
+}
+
+std::size_t Pool::cached_per_thread(std::size_t packets) noexcept {
+  // A cache spills only at one and a half times its size.
+  return cache_size(packets) * 3 / 2;
+}
+
+Packet Pool::copy(const Packet& packet) noexcept {
+  if (packet.size() > frame_room()) return {};
+  Packet copy = allocate();
+  if (!copy) return copy;
+  std::byte* end = copy.data();
+  for (const rte_mbuf* segment = packet.mbuf(); segment != nullptr; segment = segment->next) {
+    std::memcpy(end, rte_pktmbuf_mtod(segment, const std::byte*), segment->data_len);
+    end += segment->data_len;
+  }
+  copy.resize(packet.size());
+  return copy;
+}
+
+std::size_t Pool::frame_room() const noexcept {
+  return std::size_t{rte_pktmbuf_data_room_size(pool_.get())} - RTE_PKTMBUF_HEADROOM;
+}
+
+std::size_t Pool::in_use() const noexcept { return rte_mempool_in_use_count(pool_.get()); }
+
+}  // namespace pollux::pmd
