@@ -29,6 +29,9 @@ internal_includes = include_directories('.', 'lib', 'lib/include')
 
 subdir('pmd-glue')
 subdir('lib')
+# Programs in perf/ use the simulator too.
+subdir('tests/support')
+subdir('tests/sim/model')
 if get_option('tests')
   subdir('tests')
 endif

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -39,6 +40,14 @@ class Packet {
   void resize(std::size_t size) noexcept {
     mbuf_->data_len = static_cast<std::uint16_t>(size);
     mbuf_->pkt_len = static_cast<std::uint32_t>(size);
+  }
+
+  /// Writes the whole frame, `size()` bytes.
+  void copy_to(std::byte* target) const noexcept {
+    for (const rte_mbuf* segment = mbuf_; segment != nullptr; segment = segment->next) {
+      std::memcpy(target, rte_pktmbuf_mtod(segment, const std::byte*), segment->data_len);
+      target += segment->data_len;
+    }
   }
 
   /// The ones' complement sum of the frame from `offset` on, in the byte order of memory.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <limits>
 #include <string>
 
@@ -58,11 +57,7 @@ Packet Pool::copy(const Packet& packet) noexcept {
   if (packet.size() > frame_room()) return {};
   Packet copy = allocate();
   if (!copy) return copy;
-  std::byte* end = copy.data();
-  for (const rte_mbuf* segment = packet.mbuf(); segment != nullptr; segment = segment->next) {
-    std::memcpy(end, rte_pktmbuf_mtod(segment, const std::byte*), segment->data_len);
-    end += segment->data_len;
-  }
+  packet.copy_to(copy.data());
   copy.resize(packet.size());
   return copy;
 }

@@ -3,6 +3,6 @@ unit_sources = files(
 )
 
 test_programs += executable('unit', unit_sources,
-  dependencies: [catch2_main, pollux_internals, rapidcheck, spdlog],
+  dependencies: [catch2_main, pollux_internals, rapidcheck, spdlog, test_eal],
   kwargs: test_program,
 )

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <span>
+
+#include "pmd-glue/link.hpp"
+#include "pmd-glue/pool.hpp"
+#include "tests/sim/model/network.hpp"
+
+namespace pollux::sim {
+
+struct NicOptions {
+  Cable cable;
+  std::size_t transmit_frames = 512;
+  std::size_t receive_frames = 1024;
+  /// Tells the engine that frames cannot be damaged, which spares it the checksums.
+  bool trusted = false;
+};
+
+/// A host's port. It copies each frame out of its mbuf or into one, and so holds none itself.
+class Nic final : public pmd::Link {
+ public:
+  /// `wake` is called when a frame has arrived, and when a full transmit ring has room again.
+  Nic(Scheduler& scheduler, Network& network, pmd::Pool& pool, const pmd::MacAddress& mac,
+      const NicOptions& options, const std::function<void()>& wake);
+
+  [[nodiscard]] pmd::LinkTraits traits() const noexcept override;
+  [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override;
+  [[nodiscard]] std::size_t transmit(std::span<pmd::Packet> packets) noexcept override;
+
+  /// Forgets the frames that have arrived.
+  void reset() noexcept { arrived_.clear(); }
+
+  [[nodiscard]] const Line& output() const noexcept { return output_; }
+  [[nodiscard]] SwitchPort& switch_port() noexcept { return switch_port_; }
+  /// Frames that found the receive ring full, or no mbuf that holds them.
+  [[nodiscard]] std::uint64_t missed() const noexcept { return missed_; }
+
+ private:
+  void on_arrival(Frame frame);
+
+  Scheduler& scheduler_;
+  pmd::Pool& pool_;
+  pmd::MacAddress mac_;
+  NicOptions options_;
+  std::function<void()> wake_;
+  Line output_;
+  SwitchPort& switch_port_;
+  Alarm room_;
+  std::pmr::deque<Frame> arrived_;
+  std::uint64_t missed_ = 0;
+};
+
+}  // namespace pollux::sim
