@@ -6,13 +6,13 @@
 #include <rte_memory.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <utility>
 
 #include <pollux/error.hpp>
 
+#include "pmd-glue/descriptor.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
 
@@ -27,14 +27,12 @@ std::atomic<bool> used{false};
 
 /// Reserves them the way `--in-memory` will, which also finds any limit on this user.
 bool can_map_hugepages(std::size_t bytes) {
-  const int file = memfd_create("pollux-probe", MFD_HUGETLB | MFD_CLOEXEC);
-  if (file < 0) return false;
+  const Descriptor file{memfd_create("pollux-probe", MFD_HUGETLB | MFD_CLOEXEC)};
   struct stat status {};
-  fstat(file, &status);
+  if (!file || fstat(file.get(), &status) != 0) return false;
   const std::size_t whole_pages =
       RTE_ALIGN_CEIL(bytes, static_cast<std::size_t>(status.st_blksize));
-  void* memory = mmap(nullptr, whole_pages, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  close(file);
+  void* memory = mmap(nullptr, whole_pages, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   return memory != MAP_FAILED && munmap(memory, whole_pages) == 0;
 }
 

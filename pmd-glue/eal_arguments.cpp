@@ -92,7 +92,7 @@ void EalArguments::add_defaults(bool hugepages_available) {
                "--single-file-segments", "--match-allocations", "--huge-worker-stack"});
 
   if (has_any({"--no-huge"}) || !(wants_hugepages || hugepages_available)) {
-    defaults.add({"--no-huge"});
+    if (!has_any({"--no-huge"})) defaults.add({"--no-huge"});
     if (!has_any({"--proc-type"})) defaults.add({"--no-shconf"});
     if (!has_any({"-m"})) defaults.add({"-m", std::to_string(kDefaultMemoryBytes >> 20U)});
   } else if (!wants_files) {

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kErrorsShown = 2;
 constexpr std::size_t kErrorBytesKept = 1024;
 
-struct Log {
+struct Capture {
   std::FILE* const real_stdout = stdout;
   std::FILE* const real_stderr = stderr;
   std::atomic<bool> verbose{false};
@@ -23,19 +23,19 @@ struct Log {
   std::string errors;
 };
 
-Log& log() {
+Capture& capture() {
   // Never destroyed: the EAL's threads outlive static objects.
-  static Log& instance = *new Log;
+  static Capture& instance = *new Capture;
   return instance;
 }
 
 thread_local bool capturing_console = false;
 
 void record(std::string_view text, bool is_error) {
-  if (log().verbose) (void)std::fwrite(text.data(), 1, text.size(), log().real_stderr);
+  if (capture().verbose) (void)std::fwrite(text.data(), 1, text.size(), capture().real_stderr);
   if (!is_error) return;
-  const std::scoped_lock lock{log().mutex};
-  if (log().errors.size() < kErrorBytesKept) log().errors += text;
+  const std::scoped_lock lock{capture().mutex};
+  if (capture().errors.size() < kErrorBytesKept) capture().errors += text;
 }
 
 void write_log(std::string_view text) {
@@ -43,12 +43,12 @@ void write_log(std::string_view text) {
 }
 
 void write_stdout(std::string_view text) {
-  if (!capturing_console) (void)std::fwrite(text.data(), 1, text.size(), log().real_stdout);
+  if (!capturing_console) (void)std::fwrite(text.data(), 1, text.size(), capture().real_stdout);
 }
 
 void write_stderr(std::string_view text) {
   if (capturing_console) return record(text, true);
-  (void)std::fwrite(text.data(), 1, text.size(), log().real_stderr);
+  (void)std::fwrite(text.data(), 1, text.size(), capture().real_stderr);
 }
 
 /// Never closed, as another thread may be about to use it. Unbuffered, so that `Write` runs on the
@@ -80,13 +80,13 @@ std::string_view without_decoration(std::string_view line) {
 }  // namespace
 
 void capture_log(bool verbose) {
-  log().verbose = verbose;
+  capture().verbose = verbose;
   rte_openlog_stream(stream_to<write_log>());
 }
 
 std::string take_logged_errors() {
-  std::unique_lock lock{log().mutex};
-  const std::string errors = std::exchange(log().errors, {});
+  std::unique_lock lock{capture().mutex};
+  const std::string errors = std::exchange(capture().errors, {});
   lock.unlock();
 
   std::string summary;
@@ -102,15 +102,15 @@ std::string take_logged_errors() {
 }
 
 ConsoleCapture::ConsoleCapture() {
-  log();  // Notes the real streams.
+  capture();  // Notes the real streams.
   capturing_console = true;
   stdout = stream_to<write_stdout>();
   stderr = stream_to<write_stderr>();
 }
 
 ConsoleCapture::~ConsoleCapture() {
-  stdout = log().real_stdout;
-  stderr = log().real_stderr;
+  stdout = capture().real_stdout;
+  stderr = capture().real_stderr;
   capturing_console = false;
 }
 

@@ -1,8 +1,16 @@
 pmd_glue_sources = files(
+  'af_packet.cpp',
+  'devargs.cpp',
   'eal.cpp',
   'eal_arguments.cpp',
   'eal_log.cpp',
+  'log.cpp',
+  'memif.cpp',
+  'memif_relay.cpp',
+  'memif_socket.cpp',
   'packet.cpp',
+  'platform.cpp',
   'pool.cpp',
+  'port.cpp',
   'threads.cpp',
 )

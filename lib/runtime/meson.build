@@ -1,1 +1,1 @@
-runtime_sources = files()
+runtime_sources = files('backoff.cpp', 'turn_lock.cpp')

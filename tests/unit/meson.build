@@ -1,5 +1,10 @@
 unit_sources = files(
+  'eal_arguments_test.cpp',
+  'faulty_link_test.cpp',
+  'packet_test.cpp',
+  'port_test.cpp',
   'time_test.cpp',
+  'turn_lock_test.cpp',
 )
 
 test_programs += executable('unit', unit_sources,

@@ -1,0 +1,84 @@
+#include "runtime/backoff.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace pollux::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The gap between probes starts far above a round trip, and doubles while nothing happens.
+constexpr Duration kFirstProbe = 50us;
+constexpr Duration kLongestProbeGap = 1ms;
+/// A neighbour that keeps the core this long is computing, not waiting for us. Yielding to it at
+/// once would cost a time slice for every message.
+constexpr Duration kHog = 500us;
+/// The core is still shared if one of this many yields has let another thread run.
+constexpr std::uint32_t kYieldsPerCheck = 32;
+
+/// Work that is over this soon after a long silence is housekeeping, such as a probe and its
+/// answer.
+constexpr Duration kBriefWork = 10ms;
+constexpr Duration kStayAwakeAfterBriefWork = 1ms;
+/// Naps lengthen in a long silence, since waking costs a virtual machine some tens of microseconds.
+constexpr Duration kShortNap = 1ms;
+constexpr Duration kLongNap = 4ms;
+constexpr Duration kLongSilence = 500ms;
+
+/// How often this thread has lost its core while able to run.
+long switches() noexcept {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nivcsw;
+}
+
+}  // namespace
+
+void Backoff::look(const Clock& clock) noexcept {
+  const Instant now = clock.now();
+  idle_since_ = std::min(idle_since_, now);
+  wait(idle_since_, now, clock);
+}
+
+void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
+  if (sharing_) return yield(clock);
+  const Duration gap = std::clamp(probed_at_ - since, kFirstProbe, kLongestProbeGap);
+  if (now < std::max(since, probed_at_) + gap) return;
+  // A probe is a run of yields that is checked after its first.
+  switches_before_ = switches();
+  yields_ = kYieldsPerCheck - 1;
+  sharing_ = true;
+  yield(clock);
+}
+
+void Backoff::yield(const Clock& clock) noexcept {
+  const Instant before = clock.now();
+  std::this_thread::yield();
+  probed_at_ = clock.now();
+  if (probed_at_ - before > kHog) {
+    sharing_ = false;
+  } else if (++yields_ == kYieldsPerCheck) {
+    const long switched = switches();
+    sharing_ = switched != switches_before_;
+    switches_before_ = switched;
+    yields_ = 0;
+  }
+}
+
+bool NapSchedule::due(Instant now) const noexcept {
+  const bool brief = worked_at_ - roused_at_ < kBriefWork;
+  return now - worked_at_ >= (brief ? kStayAwakeAfterBriefWork : kStayAwake);
+}
+
+void NapSchedule::nap(const Clock& clock, Instant deadline) noexcept {
+  const Instant now = clock.now();
+  const Duration silence = now - worked_at_;
+  const Duration length = silence < kLongSilence ? kShortNap : kLongNap;
+  std::this_thread::sleep_for(std::min(now + length, deadline) - now);
+  if (silence >= kStayAwake) roused_at_ = clock.now();
+}
+
+}  // namespace pollux::runtime

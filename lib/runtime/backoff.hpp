@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "base/time.hpp"
+
+namespace pollux::runtime {
+
+/// How one thread polls while it finds nothing: it yields at once if others are waiting for its
+/// core, and otherwise makes a system call only now and then, to find that out.
+class Backoff {
+ public:
+  /// For a caller that counts its empty polls, and should not pay for the time on each.
+  void relax(std::uint64_t streak, const Clock& clock) noexcept {
+    if (streak < kPollsPerLook) idle_since_ = kNever;
+    if (sharing_) [[unlikely]] {
+      yield(clock);
+    } else if (streak % kPollsPerLook == kPollsPerLook - 1) [[unlikely]] {
+      look(clock);
+    }
+  }
+
+  /// For one that knows the time, and has found nothing from `since` to `now`.
+  void wait(Instant since, Instant now, const Clock& clock) noexcept;
+
+ private:
+  static constexpr std::uint64_t kPollsPerLook = 64;
+
+  void look(const Clock& clock) noexcept;
+  void yield(const Clock& clock) noexcept;
+
+  bool sharing_ = false;
+  Instant idle_since_ = kNever;
+  Instant probed_at_;
+  std::uint32_t yields_ = 0;
+  long switches_before_ = 0;
+};
+
+/// When a thread that finds nothing may sleep, and for how long.
+class NapSchedule {
+ public:
+  static constexpr Duration kStayAwake = std::chrono::milliseconds{100};
+
+  void on_work(Instant now) noexcept { worked_at_ = now; }
+  [[nodiscard]] bool due(Instant now) const noexcept;
+  /// Sleeps, until `deadline` at the latest.
+  void nap(const Clock& clock, Instant deadline = kNever) noexcept;
+
+ private:
+  Instant worked_at_;
+  /// The end of the last nap in a long silence.
+  Instant roused_at_;
+};
+
+}  // namespace pollux::runtime

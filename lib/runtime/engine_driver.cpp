@@ -1,0 +1,85 @@
+#include "runtime/engine_driver.hpp"
+
+#include <sys/random.h>
+
+#include <string>
+
+#include <pollux/error.hpp>
+
+#include "pmd-glue/threads.hpp"
+
+namespace pollux::runtime {
+namespace {
+
+/// With fewer, one message of 64 KiB and the frames behind it would not fit.
+constexpr std::size_t kMinLendablePackets = 128;
+/// Enough to empty the largest ring that a memif can have.
+constexpr unsigned kTurnsToDrain = (1U << 14U) / pmd::kBurst;
+
+std::uint64_t secret() {
+  std::uint64_t bits = 0;
+  if (getrandom(&bits, sizeof bits, 0) != sizeof bits) {
+    throw Error{"the kernel gives no random numbers: allow the getrandom system call"};
+  }
+  return bits;
+}
+
+engine::Config completed(engine::Config config, const net::Faults& faults, const pmd::Port& port) {
+  const std::size_t working =
+      engine::kWorkingPackets + (faults.any() ? net::FaultyLink::kMaxPackets : 0);
+  if (port.spare_packets() < working + kMinLendablePackets) {
+    throw UsageError{"--mbufs " + std::to_string(port.pool().capacity()) + " is too few for " +
+                     port.name() + ": give 2048 or more"};
+  }
+  config.lendable_packets = port.spare_packets() - working;
+  config.seed = {secret(), secret()};
+  return config;
+}
+
+}  // namespace
+
+EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::Port& port,
+                           const Clock& clock, bool runs_inline)
+    : Driver{config.address, runs_inline},
+      port_{port},
+      faulty_link_{faults.any()
+                       ? std::make_unique<net::FaultyLink>(port, port.pool(), faults, secret())
+                       : nullptr},
+      engine_{completed(config, faults, port),
+              faulty_link_ ? static_cast<pmd::Link&>(*faulty_link_) : port, port.pool(), clock},
+      lock_{pmd::request_pool_caches} {}
+
+bool EngineDriver::turn() noexcept {
+  turns_.add(1);
+  const TurnLock::Turn turn = lock_.try_take();
+  return turn && counted(engine_.turn());
+}
+
+void EngineDriver::flush(channel::Outbox& outbox) noexcept {
+  // A loser's data stays in its outbox, for the next turn: the winner's, or the watchdog's.
+  if (const TurnLock::Turn turn = lock_.try_take()) engine_.flush(outbox);
+}
+
+void EngineDriver::control(const std::function<void(channel::Control&)>& request) {
+  const TurnLock::Turn turn = lock_.take();
+  request(engine_.control());
+}
+
+bool EngineDriver::thorough_turn() noexcept {
+  const TurnLock::Turn turn = lock_.try_take();
+  return turn && counted(engine_.thorough_turn());
+}
+
+bool EngineDriver::turn_after_nap() noexcept {
+  turns_.add(kTurnsToSeeAll);
+  return thorough_turn();
+}
+
+void EngineDriver::suspend_port() {
+  const TurnLock::Turn turn = lock_.take();
+  for (unsigned turns = 0; turns < kTurnsToDrain && counted(engine_.thorough_turn()); ++turns) {
+  }
+  port_.suspend();
+}
+
+}  // namespace pollux::runtime

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "channel/host.hpp"
+#include "engine/engine.hpp"
+#include "net/faulty_link.hpp"
+#include "pmd-glue/port.hpp"
+#include "runtime/turn_lock.hpp"
+
+namespace pollux::runtime {
+
+/// One engine on one port, for any thread to run.
+class EngineDriver final : public channel::Driver {
+ public:
+  /// Fills in the seed and the packets of `config`. `port` and `clock` must outlive it. Throws
+  /// `Error`.
+  EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::Port& port,
+               const Clock& clock, bool runs_inline);
+
+  bool turn() noexcept override;
+  void flush(channel::Outbox& outbox) noexcept override;
+  void control(const std::function<void(channel::Control&)>& request) override;
+  [[nodiscard]] Counters counters() const override { return engine_.counters(); }
+
+  /// For a thread that has been away. Does not count in `turns()`.
+  bool thorough_turn() noexcept;
+  /// The same for an application's thread, which thereby shows that it needs no help.
+  bool turn_after_nap() noexcept;
+
+  /// Receives the last frames of a peer that has gone, and suspends the port.
+  void suspend_port();
+  [[nodiscard]] const pmd::Port& port() const noexcept { return port_; }
+
+  /// Calls of `turn`, and those of any kind that found work. Both wrap, and may miss a few.
+  [[nodiscard]] std::uint32_t turns() const noexcept { return turns_.read(); }
+  [[nodiscard]] std::uint32_t busy_turns() const noexcept { return busy_turns_.read(); }
+
+  /// An idle engine looks at its timers at least once in this many turns.
+  static constexpr std::uint32_t kTurnsToSeeAll = 32;
+
+ private:
+  /// Counts without an atomic addition, and so loses a count when two threads race.
+  class Tally {
+   public:
+    void add(std::uint32_t more) noexcept {
+      count_.store(read() + more, std::memory_order_relaxed);
+    }
+    [[nodiscard]] std::uint32_t read() const noexcept {
+      return count_.load(std::memory_order_relaxed);
+    }
+
+   private:
+    std::atomic<std::uint32_t> count_{0};
+  };
+
+  bool counted(bool worked) noexcept {
+    if (worked) busy_turns_.add(1);
+    return worked;
+  }
+
+  pmd::Port& port_;
+  std::unique_ptr<net::FaultyLink> faulty_link_;
+  // Apart from the base's fields, which other cores read on every call.
+  alignas(64) engine::Engine engine_;
+  Tally turns_;
+  Tally busy_turns_;
+  TurnLock lock_;
+};
+
+}  // namespace pollux::runtime

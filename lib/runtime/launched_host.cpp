@@ -1,0 +1,121 @@
+#include "runtime/launched_host.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include <pollux/node.hpp>
+
+#include "pmd-glue/log.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/poller.hpp"
+#include "runtime/watchdog.hpp"
+
+namespace pollux::runtime {
+namespace {
+
+constexpr std::size_t kEthernetHeaderBytes = 14;
+
+/// What an application's thread remembers between its waits.
+struct Waiter {
+  Backoff backoff;
+  NapSchedule naps;
+  std::uint32_t busy_turns_seen = 0;
+};
+
+// Initial-exec makes it one load away, not a call.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Waiter waiter;
+
+bool chooses_inline(Progress progress, const pmd::Eal& eal) noexcept {
+  return progress == Progress::automatic ? eal.worker_lcores().empty()
+                                         : progress == Progress::inlined;
+}
+
+}  // namespace
+
+LaunchedHost::LaunchedHost(const Settings& settings, std::span<const Interface> interfaces)
+    : platform_{settings.eal,
+                {.ports = interfaces.size(),
+                 .max_frame = settings.mtu + kEthernetHeaderBytes,
+                 .packets = settings.mbufs}},
+      runs_inline_{chooses_inline(settings.progress, platform_.eal())},
+      idle_{settings.idle} {
+  const net::Faults faults{settings.drop, settings.duplicate, settings.reorder, settings.corrupt};
+  for (std::size_t i = 0; i < interfaces.size(); ++i) {
+    const engine::Config config{.address = interfaces[i].address,
+                                .prefix_length = interfaces[i].prefix_length,
+                                .mtu = settings.mtu,
+                                .peer_timeout = settings.peer_timeout};
+    drivers_.push_back(
+        &engines_.emplace_back(config, faults, platform_.ports()[i], clock_, runs_inline_));
+  }
+  relays_ = platform_.start_relays([this](const pmd::Port& port) { suspend(port); });
+  runs_inline_ ? start_watchdog() : start_pollers();
+}
+
+void LaunchedHost::start_pollers() {
+  std::vector<pmd::Cpus> lcores = platform_.eal().worker_lcores();
+  if (lcores.empty()) lcores.push_back(platform_.eal().main_lcore());
+  for (std::size_t first = 0; first < std::min(lcores.size(), engines_.size()); ++first) {
+    std::vector<EngineDriver*> share;
+    for (std::size_t i = first; i < engines_.size(); i += lcores.size()) {
+      share.push_back(&engines_[i]);
+    }
+    runners_.push_back(pmd::start_thread(
+        "pollux-poller", lcores[first],
+        [this, share](const std::stop_token& stop) { run_poller(share, clock_, idle_, stop); }));
+  }
+}
+
+void LaunchedHost::start_watchdog() {
+  std::vector<EngineDriver*> all;
+  for (EngineDriver& engine : engines_) all.push_back(&engine);
+  runners_.push_back(pmd::start_thread(
+      "pollux-watchdog", platform_.eal().unpinned(),
+      [this, all](const std::stop_token& stop) { run_watchdog(all, clock_, stop); }));
+}
+
+void LaunchedHost::suspend(const pmd::Port& port) {
+  for (EngineDriver& engine : engines_) {
+    if (&engine.port() == &port) engine.suspend_port();
+  }
+}
+
+void LaunchedHost::relax(std::uint64_t streak) noexcept { waiter.backoff.relax(streak, clock_); }
+
+void LaunchedHost::pause(Instant since, Instant deadline) noexcept {
+  const Instant now = clock_.now();
+  if (idle_ == Idle::spin || now - since < NapSchedule::kStayAwake) {
+    return waiter.backoff.wait(since, now, clock_);
+  }
+  if (runs_inline_) {
+    // This thread is the poller, and traffic that does not end its wait still needs it awake.
+    std::uint32_t busy_turns = 0;
+    for (const EngineDriver& engine : engines_) busy_turns += engine.busy_turns();
+    if (std::exchange(waiter.busy_turns_seen, busy_turns) != busy_turns) waiter.naps.on_work(now);
+    if (!waiter.naps.due(now)) return waiter.backoff.wait(since, now, clock_);
+  } else {
+    waiter.naps.on_work(since);
+  }
+  waiter.naps.nap(clock_, deadline);
+  if (!runs_inline_) return;
+  for (EngineDriver& engine : engines_) engine.turn_after_nap();
+}
+
+std::string LaunchedHost::summary() const {
+  std::string line;
+  for (const EngineDriver& engine : engines_) {
+    line += to_string(engine.address()) + " on " + engine.port().name() + " with " +
+            std::to_string(engine.port().pool().capacity()) + " mbufs, ";
+  }
+  return line + (runs_inline_ ? "inline" : "dedicated") + " progress, " +
+         (platform_.eal().on_hugepages() ? "hugepages" : "no hugepages");
+}
+
+}  // namespace pollux::runtime
+
+pollux::Node pollux::Node::launch(const Settings& settings) {
+  const auto host =
+      std::make_shared<runtime::LaunchedHost>(settings, runtime::check_for_launch(settings));
+  pmd::log(pmd::Severity::info, host->summary());
+  return Node{host, settings.arguments};
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <pollux/settings.hpp>
+
+#include "channel/host.hpp"
+#include "pmd-glue/platform.hpp"
+#include "pmd-glue/tsc_clock.hpp"
+#include "runtime/checked_settings.hpp"
+#include "runtime/engine_driver.hpp"
+
+namespace pollux::runtime {
+
+/// Engines on real ports, and the threads that run them.
+class LaunchedHost final : public channel::Host {
+ public:
+  /// Throws `Error`.
+  LaunchedHost(const Settings& settings, std::span<const Interface> interfaces);
+
+  [[nodiscard]] std::span<channel::Driver* const> drivers() noexcept override { return drivers_; }
+  [[nodiscard]] const Clock& clock() const noexcept override { return clock_; }
+  void relax(std::uint64_t streak) noexcept override;
+  void pause(Instant since, Instant deadline) noexcept override;
+
+  /// What was launched, as a line for the log.
+  [[nodiscard]] std::string summary() const;
+
+ private:
+  void start_pollers();
+  void start_watchdog();
+  void suspend(const pmd::Port& port);
+
+  // Shutdown is this order, from the bottom up.
+  pmd::Platform platform_;
+  pmd::TscClock clock_;
+  bool runs_inline_;
+  Idle idle_;
+  std::deque<EngineDriver> engines_;
+  std::vector<channel::Driver*> drivers_;
+  std::vector<std::jthread> relays_;
+  std::vector<std::jthread> runners_;
+};
+
+}  // namespace pollux::runtime

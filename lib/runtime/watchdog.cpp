@@ -1,0 +1,72 @@
+#include "runtime/watchdog.hpp"
+
+#include <thread>
+#include <vector>
+
+#include "pmd-glue/threads.hpp"
+#include "runtime/backoff.hpp"
+
+namespace pollux::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// While it carries traffic for the application.
+constexpr Duration kBusyPeriod = 1ms;
+/// At other times. Each wake-up delays a round trip of whoever polls on that core, and at this rate
+/// they stay under one in a thousand.
+constexpr Duration kCalmPeriod = 4ms;
+/// How long it polls for more after finding work: a peer's answer often comes within this.
+constexpr Duration kLinger = 100us;
+
+/// One engine, and whether the application attends to it.
+class Ward {
+ public:
+  explicit Ward(EngineDriver& driver) noexcept : driver_{&driver} {}
+
+  void start_period() noexcept { turns_before_ = driver_->turns(); }
+
+  /// Runs a turn unless the application has run enough in this period, and says if it found work.
+  bool cover() noexcept {
+    const bool attended = driver_->turns() - turns_before_ >= EngineDriver::kTurnsToSeeAll;
+    return !attended && driver_->thorough_turn();
+  }
+
+ private:
+  EngineDriver* driver_;
+  std::uint32_t turns_before_ = 0;
+};
+
+bool cover_all(std::span<Ward> wards) noexcept {
+  bool worked = false;
+  for (Ward& ward : wards) worked |= ward.cover();
+  return worked;
+}
+
+}  // namespace
+
+void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock,
+                  const std::stop_token& stop) {
+  pmd::use_pool_caches();
+  std::vector<Ward> wards;
+  for (EngineDriver* driver : drivers) wards.emplace_back(*driver);
+  Backoff backoff;
+  Instant worked_at;
+  while (!stop.stop_requested()) {
+    for (Ward& ward : wards) ward.start_period();
+    const bool busy = clock.now() - worked_at < NapSchedule::kStayAwake;
+    std::this_thread::sleep_for(busy ? kBusyPeriod : kCalmPeriod);
+
+    // Work on one engine must not hide for ever that the application has left another.
+    const Instant period_end = clock.now() + NapSchedule::kStayAwake;
+    while (!stop.stop_requested()) {
+      const bool worked = cover_all(wards);
+      const Instant now = clock.now();
+      if (worked) worked_at = now;
+      if (now - worked_at > kLinger || now > period_end) break;
+      if (!worked) backoff.wait(worked_at, now, clock);
+    }
+  }
+}
+
+}  // namespace pollux::runtime

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+
+#include "base/time.hpp"
+#include "runtime/engine_driver.hpp"
+
+namespace pollux::runtime {
+
+/// The life of the thread behind inline progress. It runs each of `drivers` for as long as the
+/// application does not, so that a long computation never looks like a death.
+void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock,
+                  const std::stop_token& stop);
+
+}  // namespace pollux::runtime

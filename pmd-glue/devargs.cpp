@@ -1,0 +1,91 @@
+#include "pmd-glue/devargs.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <sstream>
+
+#include <pollux/error.hpp>
+
+namespace pollux::pmd {
+namespace {
+
+std::string listed(std::initializer_list<std::string_view> words) {
+  std::string list;
+  for (const std::string_view word : words) list.append(list.empty() ? "" : ", ").append(word);
+  return list;
+}
+
+}  // namespace
+
+Devargs::Devargs(std::string_view text) {
+  std::istringstream parts{std::string{text}};
+  std::getline(parts, device_, ',');
+  if (device_.empty()) throw UsageError{"--vdev names no device: give one, such as net_memif0"};
+  for (std::string part; std::getline(parts, part, ',');) {
+    const std::size_t equals = part.find('=');
+    settings_.push_back({part.substr(0, equals), std::nullopt});
+    if (equals != std::string::npos) settings_.back().value = part.substr(equals + 1);
+  }
+}
+
+bool Devargs::is(std::string_view driver) const {
+  // "eth_" is an older prefix, which some drivers still answer to.
+  return device_.starts_with("net_" + std::string{driver}) ||
+         device_.starts_with("eth_" + std::string{driver});
+}
+
+std::string Devargs::text() const {
+  std::string text = device_;
+  for (const auto& [key, value] : settings_) text += "," + key + (value ? "=" + *value : "");
+  return text;
+}
+
+void Devargs::allow_only(std::initializer_list<std::string_view> keys) const {
+  for (const auto& [key, value] : settings_) {
+    if (std::ranges::find(keys, key) == keys.end()) {
+      refuse("there is no key '" + key + "': use " + listed(keys));
+    }
+    if (value.value_or("").empty()) refuse(key + " lacks its value: write " + key + "=VALUE");
+  }
+}
+
+std::optional<std::string> Devargs::find(std::string_view key) const {
+  std::optional<std::string> last;
+  for (const Setting& setting : settings_) {
+    if (setting.key == key) last = setting.value;
+  }
+  return last;
+}
+
+std::string Devargs::choice(std::string_view key,
+                            std::initializer_list<std::string_view> choices) const {
+  std::string value = find(key).value_or(std::string{*choices.begin()});
+  if (std::ranges::find(choices, value) == choices.end()) {
+    refuse(std::string{key} + " is '" + value + "': give one of " + listed(choices));
+  }
+  return value;
+}
+
+std::size_t Devargs::number(std::string_view key, Range range, std::size_t fallback) const {
+  const std::optional<std::string> text = find(key);
+  if (!text) return fallback;
+  std::size_t value = 0;
+  const char* const end = text->data() + text->size();
+  const std::from_chars_result read = std::from_chars(text->data(), end, value);
+  if (read.ec != std::errc{} || read.ptr != end || value < range.least || value > range.most) {
+    refuse(std::string{key} + " is '" + *text + "': give a number from " +
+           std::to_string(range.least) + " to " + std::to_string(range.most));
+  }
+  return value;
+}
+
+void Devargs::set(std::string_view key, std::string_view value) {
+  std::erase_if(settings_, [&](const Setting& setting) { return setting.key == key; });
+  settings_.push_back({std::string{key}, std::string{value}});
+}
+
+void Devargs::refuse(const std::string& cause_and_fix) const {
+  throw UsageError{"--vdev " + device_ + ": " + cause_and_fix};
+}
+
+}  // namespace pollux::pmd

@@ -1,0 +1,138 @@
+#include "pmd-glue/platform.hpp"
+
+#include <rte_ethdev.h>
+
+#include <algorithm>
+#include <utility>
+
+#include <pollux/error.hpp>
+
+#include "pmd-glue/af_packet.hpp"
+#include "pmd-glue/eal_arguments.hpp"
+#include "pmd-glue/eal_log.hpp"
+#include "pmd-glue/net_ring.hpp"
+
+namespace pollux::pmd {
+namespace {
+
+/// The bounds of a pool that is fitted to the memory.
+constexpr std::size_t kMostPackets = 32768;
+constexpr std::size_t kFewestPackets = 2048;
+
+std::string counted(std::size_t count, const char* one, const char* several) {
+  return std::to_string(count) + " " + (count == 1 ? one : several);
+}
+
+}  // namespace
+
+Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
+    : eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
+  for (const std::uint16_t id : find_ports(needs.ports)) {
+    const VirtualDevice& device = devices_[port_name(id)];
+    Pool& pool =
+        add_pool({needs.packets, device.quirks.frame_room, rte_eth_dev_socket_id(id)}, needs.ports);
+    Port& port = ports_.emplace_back(id, device.quirks, pool);
+    if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
+  }
+}
+
+std::vector<std::string> Platform::prepare_devices(std::vector<std::string> words,
+                                                   std::size_t max_frame) {
+  Eal::check_unused();
+  EalArguments others{std::move(words)};
+  std::vector<std::string> prepared;
+  for (const std::string& text : others.take("--vdev")) {
+    Devargs devargs{text};
+    if (devices_.contains(devargs.device())) {
+      devargs.refuse("it is given twice: end each device's name with a number of its own");
+    }
+    devices_[devargs.device()] = prepare_device(devargs, max_frame);
+    prepared.push_back("--vdev=" + devargs.text());
+  }
+  prepared.insert(prepared.end(), others.words().begin(), others.words().end());
+  return prepared;
+}
+
+Platform::VirtualDevice Platform::prepare_device(Devargs& devargs, std::size_t max_frame) {
+  if (devargs.is("memif")) {
+    const Quirks quirks = memif::prepare(devargs, max_frame);
+    const memif::Rendezvous rendezvous = memif::rendezvous(devargs);
+    memif::Relay& relay = relay_for(rendezvous);
+    memif::redirect(devargs, relay.inner());
+    return {quirks, &relay, rendezvous.id};
+  }
+  if (devargs.is("af_packet")) {
+    const Quirks quirks = prepare_af_packet(devargs, max_frame);
+    check_af_packet_interface(devargs, max_frame);
+    return {quirks};
+  }
+  if (devargs.is("ring")) return {prepare_net_ring(devargs)};
+  // Some that claim to take chains do not, such as af_xdp.
+  return {{.software = true, .plain_frames_only = true}};
+}
+
+memif::Relay& Platform::relay_for(const memif::Rendezvous& rendezvous) {
+  for (memif::Relay& relay : relays_) {
+    if (relay.also_serves(rendezvous)) return relay;
+  }
+  return relays_.emplace_back(rendezvous);
+}
+
+std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
+  std::vector<std::uint16_t> ids;
+  std::string names;
+  for (std::uint16_t id = 0; id < RTE_MAX_ETHPORTS; ++id) {
+    // A port that another has taken over, as a bond does, is not ours.
+    if (rte_eth_find_next_owned_by(id, RTE_ETH_DEV_NO_OWNER) != id) continue;
+    ids.push_back(id);
+    names += (names.empty() ? "" : ", ") + port_name(id);
+  }
+  const std::string logged = take_logged_errors();
+  const std::string because = logged.empty() ? "" : " (" + logged + ")";
+  // The EAL starts even if a device does not.
+  for (const auto& [name, device] : devices_) {
+    std::uint16_t id = 0;
+    if (rte_eth_dev_get_port_by_name(name.c_str(), &id) == 0) continue;
+    if (device.relay == nullptr && logged.empty()) continue;  // It gave its ports other names.
+    throw Error{
+        ("--vdev " + name + " made no port").append(because).append(": correct its arguments")};
+  }
+  if (ids.empty()) {
+    throw Error{"the EAL has found no port" + because +
+                ": add --vdev net_memif0,role=server before '--', or bind a NIC to vfio-pci"};
+  }
+  if (ids.size() != wanted) {
+    throw UsageError{
+        "the EAL has " + counted(ids.size(), "port", "ports") + " (" + names + ") for " +
+        counted(wanted, "address", "addresses") +
+        ": give one --address a port, or choose the ports with -a, --no-pci and --vdev"};
+  }
+  return ids;
+}
+
+Pool& Platform::add_pool(Pool::Shape shape, std::size_t ports) {
+  if (shape.packets != 0) return pools_.emplace_back(shape);
+  for (shape.packets = kMostPackets; shape.packets > kFewestPackets; shape.packets /= 2) {
+    // Half of the memory is left for the EAL and the drivers.
+    if (eal_.memory_bytes() && 2 * ports * Pool::bytes_for(shape) > *eal_.memory_bytes()) continue;
+    try {
+      return pools_.emplace_back(shape);
+    } catch (const Error&) {
+      // Only trying shows how many hugepages are to be had.
+      (void)take_logged_errors();
+    }
+  }
+  return pools_.emplace_back(shape);
+}
+
+std::vector<std::jthread> Platform::start_relays(const memif::Relay::Suspend& suspend) {
+  std::vector<std::jthread> threads;
+  for (memif::Relay& relay : relays_) {
+    threads.push_back(
+        start_thread("pollux-memif", eal_.unpinned(),
+                     [&relay, suspend](const std::stop_token& stop) { relay.run(stop, suspend); }));
+  }
+  return threads;
+}
+
+}  // namespace pollux::pmd

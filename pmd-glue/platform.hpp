@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/pinned.hpp"
+#include "pmd-glue/eal.hpp"
+#include "pmd-glue/memif_relay.hpp"
+#include "pmd-glue/pool.hpp"
+#include "pmd-glue/port.hpp"
+
+namespace pollux::pmd {
+
+/// All that the EAL's arguments describe: the EAL itself, and every port with a pool of its own.
+class Platform : Pinned {
+ public:
+  struct Needs {
+    /// How many ports the arguments must give.
+    std::size_t ports = 1;
+    /// With its Ethernet header.
+    std::size_t max_frame = 1514;
+    /// In each pool. 0 fits them to the memory.
+    std::size_t packets = 0;
+  };
+
+  /// Throws `UsageError` or `Error`.
+  Platform(std::vector<std::string> eal_arguments, const Needs& needs);
+
+  [[nodiscard]] const Eal& eal() const noexcept { return eal_; }
+  /// In the EAL's order: PCI devices, then each `--vdev`.
+  [[nodiscard]] std::deque<Port>& ports() noexcept { return ports_; }
+
+  /// memif ports connect only while these threads run, which must end before the platform does.
+  [[nodiscard]] std::vector<std::jthread> start_relays(const memif::Relay::Suspend& suspend);
+
+ private:
+  struct VirtualDevice {
+    Quirks quirks;
+    memif::Relay* relay = nullptr;
+    std::uint32_t memif_id = 0;
+  };
+
+  /// Returns the arguments with each `--vdev` as its driver needs it.
+  std::vector<std::string> prepare_devices(std::vector<std::string> words, std::size_t max_frame);
+  VirtualDevice prepare_device(Devargs& devargs, std::size_t max_frame);
+  memif::Relay& relay_for(const memif::Rendezvous& rendezvous);
+  [[nodiscard]] std::vector<std::uint16_t> find_ports(std::size_t wanted) const;
+  Pool& add_pool(Pool::Shape shape, std::size_t ports);
+
+  std::deque<memif::Relay> relays_;
+  std::map<std::string, VirtualDevice> devices_;
+  Eal eal_;
+  std::deque<Pool> pools_;
+  std::deque<Port> ports_;
+};
+
+}  // namespace pollux::pmd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <rte_mbuf_core.h>
+
+#include <cstddef>
+#include <optional>
+
+namespace pollux::pmd {
+
+/// How a driver differs from that of an ordinary NIC.
+struct Quirks {
+  /// Frames go from memory to memory, and nothing on the way can damage them.
+  bool trusted = false;
+  /// The speed that it reports is made up.
+  bool software = false;
+  /// It must be given one unshared mbuf a frame, with no external buffer.
+  bool plain_frames_only = false;
+  /// A `MemifRelay` starts it, and says when bursts are safe.
+  bool relayed = false;
+  /// What each of its mbufs must be able to hold.
+  std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;
+  /// The most mbufs that it keeps, if that is not one for each descriptor.
+  std::optional<std::size_t> packets_held;
+};
+
+}  // namespace pollux::pmd
