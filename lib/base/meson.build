@@ -1,1 +1,1 @@
-base_sources = files()
+base_sources = files('mapping.cpp')

@@ -54,7 +54,11 @@ class Driver : Pinned {
 
   [[nodiscard]] virtual Counters counters() const = 0;
 
+  /// The clients' own count of the turns that `poll` has run. It need not be exact.
+  [[nodiscard]] std::atomic<std::uint32_t>& polled_turns() noexcept { return polled_turns_; }
+
  private:
+  std::atomic<std::uint32_t> polled_turns_ = 0;
   Ipv4 address_;
   bool runs_inline_;
 };

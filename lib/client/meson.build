@@ -1,1 +1,11 @@
-client_sources = files()
+client_sources = files(
+  'address.cpp',
+  'counters.cpp',
+  'endpoint.cpp',
+  'endpoint_state.cpp',
+  'ledger.cpp',
+  'names.cpp',
+  'node.cpp',
+  'reader.cpp',
+  'submitter.cpp',
+)

@@ -87,7 +87,7 @@ class Endpoint : public Sender {
   /// Stops receiving, waits until every send has ended, and frees the port. Other threads must
   /// have stopped sending.
   ///
-  /// Returns `not_sent` or `outcome_unknown` if a send failed and nothing else has reported it.
+  /// Returns `not_sent` or `outcome_unknown` if a send failed and no event handler was told.
   Status close(Duration timeout = kCloseTimeout) noexcept;
 
   /// As above, but goes on receiving while it drains, and hands over every message and event.

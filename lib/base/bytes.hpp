@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <type_traits>
+
+#include <pollux/buffer.hpp>
+
+namespace pollux {
+
+/// Reads a `T` from memory of any alignment.
+template <class T>
+[[nodiscard]] T load(const std::byte* from) noexcept {
+  static_assert(std::is_trivially_copyable_v<T>);
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+/// Returns the end of what it wrote.
+template <class T>
+std::byte* store(std::byte* to, const T& value) noexcept {
+  static_assert(std::is_trivially_copyable_v<T>);
+  std::memcpy(to, &value, sizeof value);
+  return to + sizeof value;
+}
+
+/// Returns the end of what it wrote. For a small message a call to `memcpy` would cost as much as
+/// the rest of its send, so those are two moves that overlap.
+inline std::byte* copy_bytes(std::byte* to, Bytes from) noexcept {
+  const std::size_t size = from.size();
+  const auto copy_ends = [&](std::size_t width) {
+    std::memcpy(to, from.data(), width);
+    std::memcpy(to + size - width, from.data() + size - width, width);
+  };
+  if (size >= 16 && size <= 32) {
+    copy_ends(16);
+  } else if (size > 32 && size <= 64) {
+    copy_ends(32);
+  } else if (size >= 8 && size < 16) {
+    copy_ends(8);
+  } else if (size != 0) {
+    std::memcpy(to, from.data(), size);
+  }
+  return to + size;
+}
+
+}  // namespace pollux

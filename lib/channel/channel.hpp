@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <deque>
+#include <memory>
+#include <utility>
+
+#include <pollux/address.hpp>
+#include <pollux/options.hpp>
+
+#include "base/failure_id.hpp"
+#include "base/mapping.hpp"
+#include "base/subnet.hpp"
+#include "channel/arena.hpp"
+#include "channel/outbox.hpp"
+#include "channel/ring.hpp"
+
+namespace pollux::channel {
+
+/// All that an endpoint and its engine share.
+class Channel : Pinned {
+ public:
+  /// Fixed when the endpoint opens.
+  struct Facts {
+    /// With the address and the port filled in.
+    EndpointOptions options;
+    Subnet subnet;
+    /// Bytes of packed messages, with their lengths, in one frame.
+    std::size_t frame_payload = 0;
+  };
+
+  /// Read by every send and rarely written.
+  struct alignas(2 * kCacheLine) Signals {
+    /// Raised after an account's failure or `closed` is set, so senders need not look at those.
+    std::atomic<std::uint32_t> alarms;
+    std::atomic<bool> closed;
+    /// Peers are being held back until the application reads.
+    std::atomic<bool> must_poll;
+    /// The last failure that `poll` has passed, and the last that it gave to a handler.
+    std::atomic<FailureId> seen;
+    std::atomic<FailureId> handled;
+  };
+
+  Channel(const Facts& facts, std::shared_ptr<Arena> arena)
+      : facts_{facts}, arena_{std::move(arena)} {}
+
+  [[nodiscard]] const Facts& facts() const noexcept { return facts_; }
+  [[nodiscard]] Signals& signals() const noexcept { return memory_.as<Shared>()->signals; }
+  [[nodiscard]] RingMemory& reports() const noexcept { return memory_.as<Shared>()->reports; }
+  [[nodiscard]] Arena& arena() const noexcept { return *arena_; }
+
+  /// Grows only in `Control::add_outbox`.
+  [[nodiscard]] std::deque<Outbox>& outboxes() noexcept { return outboxes_; }
+
+ private:
+  struct Shared {
+    Signals signals;
+    RingMemory reports;
+  };
+
+  Facts facts_;
+  Mapping memory_{sizeof(Shared)};
+  std::shared_ptr<Arena> arena_;
+  std::deque<Outbox> outboxes_;
+};
+
+}  // namespace pollux::channel

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/failure_id.hpp"
+#include "base/mapping.hpp"
+#include "channel/records.hpp"
+#include "channel/ring.hpp"
+
+namespace pollux::channel {
+
+/// Peers that one thread may have sends outstanding to.
+inline constexpr std::size_t kMaxAccounts = std::size_t{1} << 20U;
+
+/// What every peer may have queued. The engine adds to it as the path proves longer.
+inline constexpr std::uint64_t kBaseShare = std::uint64_t{256} << 10U;
+
+/// What a record is charged. A large message counts as 4 MiB, so that one alone cannot use up the
+/// budget of all peers; an empty one is not free.
+[[nodiscard]] constexpr std::uint32_t cost_of(std::size_t bytes) noexcept {
+  return static_cast<std::uint32_t>(std::min(bytes, std::size_t{4} << 20U) + 16);
+}
+
+/// What the engine tells a thread about its sends to one address.
+struct Account {
+  /// The cost of all that have ended. Stored last, with release.
+  std::atomic<std::uint64_t> released;
+  std::atomic<std::uint64_t> extra_share;
+  std::atomic<Failure> failure;
+};
+
+/// The memory through which one thread sends.
+class Outbox : Pinned {
+ public:
+  struct Shared {
+    RingMemory ring;
+    /// Costs over all accounts.
+    alignas(2 * kCacheLine) std::atomic<std::uint64_t> submitted;
+    alignas(2 * kCacheLine) std::atomic<std::uint64_t> released;
+    std::array<Account, kMaxAccounts> accounts;
+  };
+
+  /// `id` is the engine's name for it.
+  explicit Outbox(std::uint32_t id) : id_{id} {}
+
+  [[nodiscard]] std::uint32_t id() const noexcept { return id_; }
+  [[nodiscard]] Shared& shared() const noexcept { return *memory_.as<Shared>(); }
+  [[nodiscard]] Account& account(AccountId id) const noexcept {
+    return shared().accounts[static_cast<std::size_t>(id)];
+  }
+
+  /// Whether every send has ended.
+  [[nodiscard]] bool drained() const noexcept {
+    return shared().released.load(std::memory_order_acquire) ==
+           shared().submitted.load(std::memory_order_relaxed);
+  }
+
+ private:
+  Mapping memory_{sizeof(Shared)};
+  std::uint32_t id_;
+};
+
+}  // namespace pollux::channel

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <pollux/address.hpp>
+#include <pollux/buffer.hpp>
+#include <pollux/event.hpp>
+
+#include "base/failure_id.hpp"
+
+namespace pollux::channel {
+
+// clang-format off
+/// Records from a client to its engine. Each starts with a `Target`.
+enum class Request : std::uint8_t {
+  packed,  ///< Then messages, as in a frame.
+  noted,   ///< Then a `Note` and one message, as in a frame.
+  buffer,  ///< Then a `Note` and a `Block`.
+  watch,
+  unwatch,
+};
+
+/// Records from an engine to its client. Each but `event` starts with a `Peer`.
+enum class Report : std::uint8_t {
+  packed,  ///< Then messages, as in a frame.
+  lent,    ///< Then the `Bytes` where such messages lie until the record is released.
+  placed,  ///< Then a `Block`, which the client now owns.
+  event,   ///< A `Happening`.
+};
+// clang-format on
+
+enum class AccountId : std::uint32_t {};
+
+/// Flat, so that it shares a cache line with a 32-byte message.
+struct Target {
+  [[nodiscard]] Peer peer() const noexcept { return Peer{{host, port}, incarnation}; }
+
+  Ipv4 host;
+  Incarnation incarnation;
+  AccountId account;
+  /// The last failure that the application had seen.
+  FailureId seen;
+  std::uint16_t port;
+  std::uint16_t messages;
+};
+
+struct Note {
+  std::uint64_t tag;
+  bool notify;
+  bool confirm;
+  /// The client made the block as a copy of the application's bytes.
+  bool copied;
+};
+
+/// A message in a block of the arena.
+struct Block {
+  [[nodiscard]] Bytes bytes() const noexcept { return memory.first(size); }
+
+  std::span<std::byte> memory;
+  std::size_t size = 0;
+};
+
+struct Happening {
+  Event event;
+  FailureId failure = FailureId::none;
+  /// Untagged sends that failed together take one record.
+  std::uint32_t repeats = 1;
+};
+
+}  // namespace pollux::channel

@@ -1,0 +1,113 @@
+#include "client/endpoint_state.hpp"
+
+#include <algorithm>
+
+#include <pollux/error.hpp>
+
+namespace pollux::client {
+namespace {
+
+Attachment attach(std::shared_ptr<channel::Host> host, channel::Driver& driver,
+                  const EndpointOptions& options) {
+  Attachment attachment{std::move(host), &driver, nullptr};
+  driver.control([&](channel::Control& engine) { attachment.channel = engine.open(options); });
+  return attachment;
+}
+
+}  // namespace
+
+EndpointState::EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
+                             const EndpointOptions& options)
+    : attachment_{attach(std::move(host), driver, options)},
+      own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outboxes().front())},
+      reader_{attachment_, *own_} {}
+
+std::shared_ptr<Submitter> EndpointState::spare_submitter() {
+  if (phase_ != Phase::open) throw Error{"the endpoint is closed: call sender() before close()"};
+  auto spare = std::ranges::find_if(spares_, [](const auto& candidate) {
+    return !candidate->in_use.exchange(true, std::memory_order_acquire);
+  });
+  if (spare == spares_.end()) {
+    spare = spares_.insert(spare, std::make_shared<Spare>());
+    (*spare)->submitter = new_submitter();
+  }
+  // A ring may still hold sends when its thread lets go, so it is kept for the next.
+  return {(*spare)->submitter.get(), [owner = *spare](Submitter* submitter) {
+            submitter->flush();
+            owner->in_use.store(false, std::memory_order_release);
+          }};
+}
+
+std::unique_ptr<Submitter> EndpointState::new_submitter() {
+  channel::Outbox* outbox = nullptr;
+  attachment_.driver->control(
+      [&](channel::Control& engine) { outbox = &engine.add_outbox(*attachment_.channel); });
+  return std::make_unique<Submitter>(attachment_, *outbox);
+}
+
+Status EndpointState::wait(Duration timeout) noexcept {
+  if (phase_ == Phase::closed) return Status::closed;
+  own_->flush();
+  // What a burst was lent stays lent: only a receive call ends that.
+  for (Waiter waiter{attachment_, timeout}; !reader_.ready();) {
+    if (!waiter.step()) return reader_.ready() ? Status::ok : Status::timed_out;
+  }
+  return Status::ok;
+}
+
+void EndpointState::begin_close(Duration timeout) noexcept {
+  if (phase_ != Phase::open) return;
+  phase_ = Phase::draining;
+  closing_.emplace(attachment_, timeout);
+  own_->flush();
+}
+
+bool EndpointState::advance_close() noexcept {
+  if (phase_ == Phase::draining && closing_ && (drained() || !closing_->step())) {
+    reader_.release();
+    stop_receiving();
+    stop_sending();
+  }
+  if (phase_ != Phase::stopped) return phase_ == Phase::closed;
+  // Stopping again moves what did not fit into the ring.
+  if (!reader_.ready()) stop_sending();
+  return !reader_.ready();
+}
+
+Status EndpointState::close(Duration timeout) noexcept {
+  if (phase_ == Phase::closed) return Status::ok;
+  own_->flush();
+  // What was read is confirmed before the port closes; what is discarded after it never is.
+  reader_.release();
+  stop_receiving();
+  for (Waiter waiter{attachment_, timeout}; !drained();) {
+    reader_.discard();
+    if (!waiter.step()) stop_sending();
+  }
+  stop_sending();
+  reader_.discard();
+  attachment_.driver->control([&](channel::Control& engine) {
+    engine.close(*attachment_.channel);
+  });
+  // A dedicated engine may have reported more until just now.
+  reader_.discard();
+  phase_ = Phase::closed;
+  return reader_.unhandled();
+}
+
+bool EndpointState::drained() const noexcept {
+  return std::ranges::all_of(attachment_.channel->outboxes(), &channel::Outbox::drained);
+}
+
+void EndpointState::stop_receiving() noexcept {
+  attachment_.driver->control(
+      [&](channel::Control& engine) { engine.stop_receiving(*attachment_.channel); });
+}
+
+void EndpointState::stop_sending() noexcept {
+  phase_ = Phase::stopped;
+  attachment_.driver->control(
+      [&](channel::Control& engine) { engine.stop_sending(*attachment_.channel); });
+}
+
+}  // namespace pollux::client

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "client/attachment.hpp"
+#include "client/reader.hpp"
+#include "client/submitter.hpp"
+
+namespace pollux::client {
+
+/// What stands behind an `Endpoint`: its reader, its submitters, and the steps of closing.
+class EndpointState : Pinned {
+ public:
+  EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
+                const EndpointOptions& options);
+
+  [[nodiscard]] const channel::Channel::Facts& facts() const noexcept {
+    return attachment_.channel->facts();
+  }
+  [[nodiscard]] Reader& reader() noexcept { return reader_; }
+  [[nodiscard]] const std::shared_ptr<Submitter>& own_submitter() const noexcept { return own_; }
+  /// One that no thread is using.
+  [[nodiscard]] std::shared_ptr<Submitter> spare_submitter();
+
+  Status wait(Duration timeout) noexcept;
+
+  /// Starts a close in which the application goes on polling.
+  void begin_close(Duration timeout) noexcept;
+  /// True once nothing is left to wait for or to hand over.
+  [[nodiscard]] bool advance_close() noexcept;
+  Status close(Duration timeout) noexcept;
+
+ private:
+  enum class Phase : std::uint8_t { open, draining, stopped, closed };
+
+  struct Spare {
+    std::unique_ptr<Submitter> submitter;
+    std::atomic<bool> in_use = true;
+  };
+
+  [[nodiscard]] std::unique_ptr<Submitter> new_submitter();
+  [[nodiscard]] bool drained() const noexcept;
+  void stop_receiving() noexcept;
+  void stop_sending() noexcept;
+
+  Attachment attachment_;
+  std::shared_ptr<Submitter> own_;
+  Reader reader_;
+  std::vector<std::shared_ptr<Spare>> spares_;
+  Phase phase_ = Phase::open;
+  std::optional<Waiter> closing_;
+};
+
+}  // namespace pollux::client

@@ -1,0 +1,39 @@
+#include <pollux/node.hpp>
+
+#include <utility>
+
+#include <pollux/error.hpp>
+
+#include "channel/host.hpp"
+#include "client/endpoint_state.hpp"
+
+namespace pollux {
+
+Node::Node(std::shared_ptr<channel::Host> host, std::vector<std::string> arguments)
+    : host_{std::move(host)}, arguments_{std::move(arguments)} {}
+
+Endpoint Node::open(const EndpointOptions& options) {
+  for (channel::Driver* const driver : host_->drivers()) {
+    if (options.address == Ipv4::any || options.address == driver->address()) {
+      return Endpoint{std::make_unique<client::EndpointState>(host_, *driver, options)};
+    }
+  }
+  throw UsageError{"this node has no address " + to_string(options.address) +
+                   ": use one that it was launched with"};
+}
+
+std::vector<Ipv4> Node::addresses() const {
+  std::vector<Ipv4> addresses;
+  for (const channel::Driver* const driver : host_->drivers()) {
+    addresses.push_back(driver->address());
+  }
+  return addresses;
+}
+
+Counters Node::counters() const {
+  Counters sum;
+  for (const channel::Driver* const driver : host_->drivers()) sum += driver->counters();
+  return sum;
+}
+
+}  // namespace pollux

@@ -1,0 +1,189 @@
+#include "client/reader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/bytes.hpp"
+
+namespace pollux {
+
+Buffer Message::keep() const {
+  if (storage_ == nullptr) return {};
+  if (!storage_->block.memory.empty()) {
+    return storage_->arena->wrap(std::exchange(storage_->block, {}));
+  }
+  Buffer buffer = storage_->allocator->allocate(size());
+  copy_bytes(buffer.data(), bytes_);
+  storage_->arena->bytes_kept().fetch_add(size(), std::memory_order_relaxed);
+  return buffer;
+}
+
+}  // namespace pollux
+
+namespace pollux::client {
+
+using channel::Report;
+
+Reader::Reader(const Attachment& attachment, Submitter& submitter)
+    : ring_{attachment.channel->reports()},
+      attachment_{attachment},
+      submitter_{submitter},
+      in_frames_{&submitter, &attachment.channel->arena()} {
+  placed_.fill(in_frames_);
+}
+
+[[gnu::always_inline]] inline Reader::Holds Reader::load(
+    const channel::RingReader<Report>::Record& record) noexcept {
+  current_ = ring_.tail();
+  ring_.advance(record);
+  const std::byte* const body = record.body.data();
+  if (record.kind == Report::event) return load_event(pollux::load<channel::Happening>(body));
+  cursor_.peer = pollux::load<Peer>(body);
+  Bytes rest = record.body.subspan(sizeof(Peer));
+  if (record.kind == Report::placed) {
+    cursor_.storage = &placed_[placed_count_++];
+    cursor_.storage->block = pollux::load<channel::Block>(rest.data());
+    cursor_.whole = cursor_.storage->block.bytes();
+    return Holds::whole;
+  }
+  if (record.kind == Report::lent) rest = pollux::load<Bytes>(rest.data());
+  cursor_.storage = &in_frames_;
+  cursor_.next = rest.data();
+  cursor_.end = rest.data() + rest.size();
+  return Holds::packed;
+}
+
+[[gnu::always_inline]] inline Reader::Holds Reader::load_next() noexcept {
+  // A burst that filled up, or a handler that threw, left the rest of a frame.
+  if (cursor_.next != cursor_.end) return Holds::packed;
+  if (repeats_ != 0) [[unlikely]] {
+    --repeats_;
+    return Holds::event;
+  }
+  while (allowance_ != 0) {
+    --allowance_;
+    if (const auto record = ring_.peek()) {
+      if (const Holds holds = load(record); holds != Holds::nothing) return holds;
+    } else if (!submitter_.find_writable()) {
+      break;
+    } else if (const Holds holds = load_event(
+                   {{.kind = Event::Kind::writable, .peer = submitter_.ledger().take_writable()}});
+               holds != Holds::nothing) {
+      return holds;
+    }
+  }
+  return Holds::nothing;
+}
+
+Reader::Holds Reader::load_event(const channel::Happening& happening) noexcept {
+  channel::Channel::Signals& signals = attachment_.channel->signals();
+  // Before the handler runs, so that it can send again.
+  if (is_after(happening.failure, signals.seen.load(std::memory_order_relaxed))) {
+    if (handles_events_) signals.handled.store(happening.failure, std::memory_order_relaxed);
+    signals.seen.store(happening.failure, std::memory_order_release);
+  }
+  if (handles_events_) {
+    cursor_.event = happening.event;
+    repeats_ = happening.repeats - 1;
+    return Holds::event;
+  }
+  if (happening.event.kind == Event::Kind::failed) {
+    unhandled_ = std::max(unhandled_, happening.event.status);
+  }
+  return Holds::nothing;
+}
+
+[[gnu::always_inline]] inline bool Reader::prepare(bool handles_events) noexcept {
+  handles_events_ = handles_events;
+  allowance_ = kRecordsPerPoll;
+  if (discarded_) [[unlikely]] return false;
+  release();
+  submitter_.flush();
+  channel::Driver& driver = *attachment_.driver;
+  bool worked = std::exchange(sent_, submitter_.position()) != submitter_.position();
+  // One turn serves every endpoint, so a thread that polls many runs one for each round of them.
+  if (driver.runs_inline() && !ring_.peek()) {
+    const std::uint32_t turns = driver.polled_turns().load(std::memory_order_relaxed);
+    if (std::exchange(turn_seen_, turns) == turns) {
+      driver.polled_turns().store(++turn_seen_, std::memory_order_relaxed);
+      worked |= driver.turn();
+    }
+  }
+  if (worked || ring_.peek() || cursor_.next != cursor_.end) {
+    idle_.worked();
+  } else {
+    in_frames_.arena->trim();
+    idle_.found_nothing(*attachment_.host);
+  }
+  return true;
+}
+
+Reader::Holds Reader::first(bool handles_events) noexcept {
+  return prepare(handles_events) ? load_next() : Holds::nothing;
+}
+
+Reader::Holds Reader::next() noexcept {
+  // The replies to one frame leave before the next is handled, so that both ends work at once.
+  submitter_.flush();
+  if (discarded_) [[unlikely]] return Holds::nothing;
+  release();
+  const Holds holds = load_next();
+  if (holds == Holds::nothing) release();
+  return holds;
+}
+
+bool Reader::fill(std::span<Message> messages, bool handles_events, std::size_t& count) noexcept {
+  if (!prepare(handles_events)) return true;
+  Message* to = messages.data();
+  Message* const end = to + messages.size();
+  while (to != end && placed_count_ != kPlacedPerBurst) {
+    // An event must not overtake the messages before it.
+    if (to != messages.data() && cursor_.next == cursor_.end) {
+      if (const auto record = ring_.peek(); !record || record.kind == Report::event) break;
+    }
+    const Holds holds = load_next();
+    if (holds == Holds::nothing) break;
+    if (holds == Holds::event) return false;
+    if (holds == Holds::whole) *to++ = cursor_.take_whole();
+    detail::Cursor walk{cursor_.next, cursor_.end, cursor_.peer, cursor_.storage};
+    while (walk.next != walk.end && to != end) *to++ = walk.take_packed();
+    cursor_.next = walk.next;
+  }
+  count = static_cast<std::size_t>(to - messages.data());
+  return true;
+}
+
+void Reader::release() noexcept {
+  if (placed_count_ != 0) free_placed();
+  const channel::RingPosition done = cursor_.next != cursor_.end ? current_ : ring_.tail();
+  if (done == released_ || discarded_) return;
+  released_ = done;
+  ring_.release(done);
+}
+
+void Reader::free_placed() noexcept {
+  for (detail::Storage& storage : std::span{placed_}.first(std::exchange(placed_count_, 0))) {
+    if (!storage.block.memory.empty()) storage.arena->give(std::exchange(storage.block, {}).memory);
+  }
+  in_frames_.arena->trim();
+}
+
+bool Reader::ready() noexcept {
+  return !discarded_ && (cursor_.next != cursor_.end || repeats_ != 0 || ring_.peek() ||
+                         submitter_.find_writable());
+}
+
+void Reader::discard() noexcept {
+  discarded_ = true;
+  handles_events_ = false;
+  if (std::exchange(repeats_, 0) != 0) static_cast<void>(load_event({cursor_.event}));
+  free_placed();
+  while (const auto record = ring_.peek()) {
+    static_cast<void>(load(record));
+    free_placed();
+  }
+  cursor_.next = cursor_.end;
+  ring_.release();
+}
+
+}  // namespace pollux::client
