@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,6 +25,10 @@ class Arena : public std::enable_shared_from_this<Arena>, Pinned {
   static constexpr std::size_t kMaxSize = kCacheLine << 32U;
 
   explicit Arena(std::size_t size);
+
+  [[nodiscard]] std::size_t largest_block() const noexcept {
+    return std::bit_floor(memory_.size() - kPage);
+  }
 
   /// The block's `memory` is empty when there is no room.
   [[nodiscard]] Block take(std::size_t size) noexcept;

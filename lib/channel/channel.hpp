@@ -2,9 +2,10 @@
 
 #include <atomic>
 #include <cstddef>
-#include <deque>
 #include <memory>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include <pollux/address.hpp>
 #include <pollux/options.hpp>
@@ -50,8 +51,14 @@ class Channel : Pinned {
   [[nodiscard]] RingMemory& reports() const noexcept { return memory_.as<Shared>()->reports; }
   [[nodiscard]] Arena& arena() const noexcept { return *arena_; }
 
-  /// Grows only in `Control::add_outbox`.
-  [[nodiscard]] std::deque<Outbox>& outboxes() noexcept { return outboxes_; }
+  [[nodiscard]] std::span<const std::unique_ptr<Outbox>> outboxes() const noexcept {
+    return outboxes_;
+  }
+  [[nodiscard]] Outbox& outbox(std::size_t index) const noexcept { return *outboxes_[index]; }
+  /// For the engine, within a `Control` request.
+  Outbox& add_outbox(std::uint32_t id) {
+    return *outboxes_.emplace_back(std::make_unique<Outbox>(id));
+  }
 
  private:
   struct Shared {
@@ -62,7 +69,7 @@ class Channel : Pinned {
   Facts facts_;
   Mapping memory_{sizeof(Shared)};
   std::shared_ptr<Arena> arena_;
-  std::deque<Outbox> outboxes_;
+  std::vector<std::unique_ptr<Outbox>> outboxes_;
 };
 
 }  // namespace pollux::channel

@@ -19,7 +19,7 @@ Attachment attach(std::shared_ptr<channel::Host> host, channel::Driver& driver,
 EndpointState::EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
                              const EndpointOptions& options)
     : attachment_{attach(std::move(host), driver, options)},
-      own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outboxes().front())},
+      own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outbox(0))},
       reader_{attachment_, *own_} {}
 
 std::shared_ptr<Submitter> EndpointState::spare_submitter() {

@@ -1,1 +1,8 @@
-engine_sources = files()
+engine_sources = files(
+  'endings.cpp',
+  'endpoint.cpp',
+  'endpoint_table.cpp',
+  'engine.cpp',
+  'inbox.cpp',
+  'intake.cpp',
+)

@@ -1,1 +1,1 @@
-net_sources = files('faulty_link.cpp')
+net_sources = files('arp.cpp', 'checksum.cpp', 'faulty_link.cpp', 'interface.cpp')

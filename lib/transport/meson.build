@@ -1,1 +1,16 @@
-transport_sources = files()
+transport_sources = files(
+  'congestion_window.cpp',
+  'datagram_receiver.cpp',
+  'datagram_sender.cpp',
+  'dispatcher.cpp',
+  'duplicate_filter.cpp',
+  'flow_sender.cpp',
+  'peer_table.cpp',
+  'receiver.cpp',
+  'retransmission.cpp',
+  'scheduler.cpp',
+  'secrets.cpp',
+  'sender.cpp',
+  'transport.cpp',
+  'unreliable_sender.cpp',
+)

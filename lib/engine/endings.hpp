@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "channel/channel.hpp"
+#include "engine/inbox.hpp"
+#include "transport/parcel.hpp"
+
+namespace pollux::engine {
+
+/// Names an account of one of an endpoint's outboxes.
+[[nodiscard]] constexpr transport::Origin origin_of(std::uint32_t outbox,
+                                                    channel::AccountId account) noexcept {
+  return transport::Origin{std::uint64_t{outbox} << 32U | static_cast<std::uint32_t>(account)};
+}
+
+/// Tells a client how its sends ended, and gives it back their room.
+class Endings : Pinned {
+ public:
+  Endings(channel::Channel& channel, Inbox& inbox, Inbox::Shared& shared) noexcept
+      : channel_{channel}, inbox_{inbox}, shared_{shared} {}
+  ~Endings();
+
+  void add(transport::Parcel& parcel, std::size_t window_bytes) noexcept;
+
+  /// A send keeps its room until its ending is in the ring, which bounds those that wait.
+  [[nodiscard]] bool is_settled() const noexcept { return unreported_.empty(); }
+  /// Says whether it did anything.
+  bool pump() noexcept;
+
+ private:
+  [[nodiscard]] channel::Outbox& outbox_of(const transport::Parcel& parcel) const noexcept {
+    return channel_.outbox(static_cast<std::uint64_t>(parcel.origin) >> 32U);
+  }
+  [[nodiscard]] channel::Account& account_of(const transport::Parcel& parcel) const noexcept {
+    return outbox_of(parcel).account(static_cast<channel::AccountId>(parcel.origin));
+  }
+  /// False if the ring filled before all of it was told.
+  [[nodiscard]] bool report(const transport::Parcel& parcel) noexcept;
+  void release(transport::Parcel& parcel) noexcept;
+
+  channel::Channel& channel_;
+  Inbox& inbox_;
+  Inbox::Shared& shared_;
+  Queue<transport::Parcel> unreported_;
+  /// How far the first of them has been told.
+  std::uint16_t next_message_ = 0;
+  std::uint16_t next_label_ = 0;
+};
+
+}  // namespace pollux::engine

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "base/intrusive.hpp"
+#include "channel/channel.hpp"
+#include "engine/endings.hpp"
+#include "engine/inbox.hpp"
+#include "transport/mailbox.hpp"
+
+namespace pollux::engine {
+
+/// An engine's side of an endpoint: joins its channel to the transport.
+class Endpoint final : public transport::Mailbox {
+  ListHook unsettled_;
+
+ public:
+  /// Endpoints that wait for their application to read.
+  using Unsettled = List<Endpoint, &Endpoint::unsettled_>;
+
+  Endpoint(std::shared_ptr<channel::Channel> channel, transport::PortReserve& reserve,
+           Inbox::Shared& shared, Unsettled& unsettled) noexcept;
+  ~Endpoint() override;
+
+  [[nodiscard]] channel::Channel& channel() const noexcept { return *channel_; }
+
+  /// Follows the application's reading, and says whether it had moved.
+  bool settle() noexcept;
+
+  [[nodiscard]] bool deliver(const transport::Delivery& delivery,
+                             pmd::Packet& packet) noexcept override;
+  [[nodiscard]] std::optional<transport::Landing> reserve(std::size_t size) noexcept override;
+  void complete(const Peer& from, const transport::Landing& landing) noexcept override;
+  void abandon(const transport::Landing& landing) noexcept override;
+  void notify(const Event& event) noexcept override;
+  void expect(const transport::Receipt& receipt) noexcept override;
+  void end(transport::Parcel& parcel, std::size_t window_bytes) noexcept override;
+
+ private:
+  void follow() noexcept {
+    if (!unsettled_.is_linked() && !(inbox_.is_settled() && endings_.is_settled())) {
+      all_unsettled_.push_back(*this);
+    }
+  }
+
+  std::shared_ptr<channel::Channel> channel_;
+  Inbox::Shared& shared_;
+  Unsettled& all_unsettled_;
+  Inbox inbox_;
+  Endings endings_;
+  bool must_poll_ = false;
+};
+
+}  // namespace pollux::engine

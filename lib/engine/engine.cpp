@@ -1,0 +1,91 @@
+#include "engine/engine.hpp"
+
+#include <cstdint>
+
+#include "engine/endpoint_table.hpp"
+#include "engine/intake.hpp"
+#include "net/interface.hpp"
+#include "transport/congestion_window.hpp"
+#include "transport/transport.hpp"
+
+namespace pollux::engine {
+namespace {
+
+/// Reading the clock costs as much as the rest of an idle turn, and delays the next frame.
+constexpr std::uint32_t kTurnsPerClockRead = 16;
+constexpr std::size_t kEndpointsPerTurn = 32;
+
+static_assert(kWorkingPackets >= 2 * net::PacketQueue::kCapacity + 2 * pmd::kBurst);
+static_assert(transport::frame_payload_for(kMinMtu) == transport::kMinFramePayload);
+
+transport::Parameters parameters_of(const Config& config, const pmd::Link& link) {
+  return {.frame_payload = transport::frame_payload_for(config.mtu),
+          .peer_timeout = config.peer_timeout,
+          .target_delay = transport::target_delay_for(link.traits().bits_per_second),
+          .lendable_packets = config.lendable_packets,
+          .seed = config.seed};
+}
+
+}  // namespace
+
+class Engine::Parts {
+ public:
+  Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
+      : interface{{config.address, config.prefix_length}, link, pool, tally},
+        transport{parameters_of(config, link), interface, clock, tally},
+        intake{transport, tally},
+        endpoints{{.subnet = interface.subnet(),
+                   .frame_payload = transport::frame_payload_for(config.mtu)},
+                  config.arena_bytes,
+                  {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
+                  transport,
+                  intake,
+                  tally} {}
+
+  template <bool kThorough>
+  bool turn() noexcept {
+    bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn);
+    worked |= transport.receive();  // Before the timers: an acknowledgement can cancel a probe.
+    if (kThorough || ++turns % kTurnsPerClockRead == 0) {
+      transport.read_clock();
+      worked |= transport.retire();
+    }
+    worked |= transport.expire();
+    worked |= kThorough ? intake.take_all() : intake.take_some();
+    return transport.transmit() || worked;
+  }
+
+  std::uint32_t turns = 0;
+  Tally tally;
+  net::Interface interface;
+  transport::Transport transport;
+  Intake intake;
+  EndpointTable endpoints;
+};
+
+Engine::Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
+    : parts_{std::make_unique<Parts>(config, link, pool, clock)} {}
+
+Engine::~Engine() = default;
+
+bool Engine::turn() noexcept { return parts_->turn<false>(); }
+
+bool Engine::thorough_turn() noexcept { return parts_->turn<true>(); }
+
+void Engine::flush(channel::Outbox& outbox) noexcept {
+  parts_->intake.take(outbox);
+  parts_->transport.transmit();
+}
+
+Instant Engine::next_deadline() const noexcept { return parts_->transport.next_deadline(); }
+
+channel::Control& Engine::control() noexcept { return parts_->endpoints; }
+
+Counters Engine::counters() const noexcept {
+  Counters counters = parts_->tally.read();
+  counters[Counter::bytes_copied] +=
+      parts_->endpoints.arena().bytes_kept().load(std::memory_order_relaxed);
+  return counters;
+}
+
+}  // namespace pollux::engine

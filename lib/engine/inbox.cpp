@@ -1,0 +1,82 @@
+#include "engine/inbox.hpp"
+
+namespace pollux::engine {
+
+using channel::Report;
+
+Inbox::~Inbox() {
+  while (!loans_.empty()) destroy(take_front(loans_));
+  while (!backlog_.empty()) {
+    if (const auto* const placed = std::get_if<InboxItem::Placed>(&backlog_.front().content)) {
+      channel_.arena().give(placed->block.memory);
+    }
+    destroy(take_front(backlog_));
+  }
+}
+
+template <class... Parts>
+bool Inbox::write(Report kind, const Parts&... parts) noexcept {
+  constexpr std::size_t kSize = (sizeof parts + ...);
+  std::byte* body = ring_.claim(kSize);
+  if (body == nullptr) return false;
+  ((body = store(body, parts)), ...);
+  ring_.publish(kind, kSize);
+  return true;
+}
+
+bool Inbox::report(const channel::Happening& happening) noexcept {
+  return write(Report::event, happening);
+}
+
+bool Inbox::add_slowly(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
+  // The ring is this endpoint's alone, so others that hold the port's packets cannot starve it.
+  if (!delivery.forced && !mailbox_.budget.can_lend()) return backlog_.empty() && copy(delivery);
+  mailbox_.budget.lend();
+  add(InboxItem::Frame{delivery.from, delivery.packed, std::move(packet)});
+  return true;
+}
+
+bool Inbox::write(const InboxItem& item) noexcept {
+  if (const auto* const frame = std::get_if<InboxItem::Frame>(&item.content)) {
+    return write(Report::lent, frame->from, frame->packed);
+  }
+  if (const auto* const placed = std::get_if<InboxItem::Placed>(&item.content)) {
+    return write(Report::placed, placed->from, placed->block);
+  }
+  if (const auto* const event = std::get_if<Event>(&item.content)) return report({*event});
+  return true;
+}
+
+bool Inbox::pump() noexcept {
+  bool any = false;
+  for (; !backlog_.empty() && write(backlog_.front()); any = true) {
+    InboxItem& item = take_front(backlog_);
+    item.until = ring_.head();
+    loans_.push_back(item);
+  }
+  return any;
+}
+
+bool Inbox::reclaim() noexcept {
+  ring_.refresh();
+  bool any = false;
+  for (; !loans_.empty() && ring_.has_released(loans_.front().until); any = true) {
+    InboxItem& item = take_front(loans_);
+    if (const auto* const receipt = std::get_if<transport::Receipt>(&item.content)) {
+      shared_.transport.on_taken(mailbox_, *receipt);
+    }
+    destroy(item);
+  }
+  return any;
+}
+
+void Inbox::destroy(InboxItem& item) noexcept {
+  if (std::holds_alternative<InboxItem::Frame>(item.content)) {
+    mailbox_.budget.unlend();
+  } else if (const auto* const placed = std::get_if<InboxItem::Placed>(&item.content)) {
+    mailbox_.budget.remove_unread(placed->block.size);
+  }
+  shared_.items.destroy(&item);
+}
+
+}  // namespace pollux::engine

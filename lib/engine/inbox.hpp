@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "base/intrusive.hpp"
+#include "base/slab.hpp"
+#include "base/tally.hpp"
+#include "channel/channel.hpp"
+#include "channel/records.hpp"
+#include "pmd-glue/packet.hpp"
+#include "transport/mailbox.hpp"
+#include "transport/transport.hpp"
+
+namespace pollux::engine {
+
+/// Something on its way to an application, or on loan to it.
+struct InboxItem : QueueHook {
+  struct Frame {
+    Peer from;
+    Bytes packed;
+    pmd::Packet packet;
+  };
+  struct Placed {
+    Peer from;
+    channel::Block block;
+  };
+
+  template <class Content>
+  explicit InboxItem(Content&& given) noexcept : content{std::forward<Content>(given)} {}
+
+  std::variant<Frame, Placed, Event, transport::Receipt> content;
+  /// The loan ends when the ring is released up to here.
+  channel::RingPosition until = 0;
+};
+
+/// What an endpoint receives, in order. The ring is small, to stay in the cache; what does not fit
+/// waits behind it, under the endpoint's budget.
+class Inbox : Pinned {
+ public:
+  struct Shared {
+    /// Every item stands for a frame, a message under some budget, or a peer.
+    Slab<InboxItem> items{std::size_t{1} << 26U};
+    transport::Transport& transport;
+    Tally& tally;
+  };
+
+  Inbox(channel::Channel& channel, transport::Mailbox& mailbox, Shared& shared) noexcept
+      : ring_{channel.reports()}, channel_{channel}, mailbox_{mailbox}, shared_{shared} {}
+  ~Inbox();
+
+  [[nodiscard]] bool add(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
+    if (delivery.packed.size() <= kCopiedUpTo && backlog_.empty() && copy(delivery)) return true;
+    return add_slowly(delivery, packet);
+  }
+
+  template <class Content>
+  void add(Content&& content) noexcept {
+    backlog_.push_back(*shared_.items.create(std::forward<Content>(content)));
+    pump();
+  }
+
+  /// Goes ahead of the backlog. False while the ring is full.
+  [[nodiscard]] bool report(const channel::Happening& happening) noexcept;
+
+  /// Whether `reclaim` and `pump` have nothing to wait for.
+  [[nodiscard]] bool is_settled() const noexcept { return backlog_.empty() && loans_.empty(); }
+  /// These say whether they did anything. The first takes back what the application has released.
+  bool reclaim() noexcept;
+  bool pump() noexcept;
+
+ private:
+  /// A copy of this much in the ring is cheaper than a loan, and saves the reader a cache miss.
+  static constexpr std::size_t kCopiedUpTo = 256 - channel::RingMemory::kHeader - sizeof(Peer);
+
+  [[nodiscard]] bool copy(const transport::Delivery& delivery) noexcept {
+    const std::size_t size = sizeof(Peer) + delivery.packed.size();
+    std::byte* const body = ring_.claim(size);
+    if (body == nullptr) return false;
+    copy_bytes(store(body, delivery.from), delivery.packed);
+    ring_.publish(channel::Report::packed, size);
+    shared_.tally.add(Counter::bytes_copied,
+                      delivery.packed.size() - delivery.messages * sizeof(detail::PackedLength));
+    return true;
+  }
+  [[nodiscard]] bool add_slowly(const transport::Delivery& delivery, pmd::Packet& packet) noexcept;
+  [[nodiscard]] bool write(const InboxItem& item) noexcept;
+  template <class... Parts>
+  [[nodiscard]] bool write(channel::Report kind, const Parts&... parts) noexcept;
+  void destroy(InboxItem& item) noexcept;
+
+  channel::RingWriter<channel::Report> ring_;
+  Queue<InboxItem> backlog_;
+  Queue<InboxItem> loans_;
+  channel::Channel& channel_;
+  transport::Mailbox& mailbox_;
+  Shared& shared_;
+};
+
+}  // namespace pollux::engine

@@ -1,0 +1,178 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include <pollux/address.hpp>
+#include <pollux/buffer.hpp>
+
+#include "base/subnet.hpp"
+#include "base/tally.hpp"
+#include "base/time.hpp"
+#include "net/arp.hpp"
+#include "net/checksum.hpp"
+#include "net/headers.hpp"
+#include "net/packet_queue.hpp"
+#include "pmd-glue/link.hpp"
+#include "pmd-glue/pool.hpp"
+
+namespace pollux::net {
+
+/// The way from one of our ports to an address.
+struct Route {
+  [[nodiscard]] Address address() const noexcept { return {host, port}; }
+
+  Ipv4 host = Ipv4::any;
+  std::uint16_t port = 0;
+  std::uint16_t local_port = 0;
+  MacAddress mac{};
+};
+
+struct Datagram {
+  /// The way back.
+  Route route;
+  /// A switch marked it with ECN.
+  bool congested = false;
+  Bytes payload;
+};
+
+/// UDP over IPv4 over one link, with a loopback for our own address.
+class Interface : Pinned {
+ public:
+  Interface(Subnet subnet, pmd::Link& link, pmd::Pool& pool, Tally& tally);
+
+  /// Takes a burst. The caller may keep any of its packets; the next call frees the others, which
+  /// keeps that off the way from a request to its reply.
+  [[nodiscard]] std::span<pmd::Packet> receive() noexcept {
+    while (received_count_ != 0) received_[--received_count_] = {};
+    received_count_ = link_count_ = link_.receive(std::span{received_}.first(pmd::kBurst));
+    if (!loopback_.empty()) [[unlikely]] receive_loopback();
+    if (received_count_ != 0) tally_.add(Counter::frames_received, received_count_);
+    return {received_.data(), received_count_};
+  }
+
+  /// False if the frame was not a sound datagram for us. It has then been answered or counted.
+  [[nodiscard]] bool open(pmd::Packet& frame, Datagram& datagram) noexcept;
+
+  /// Whether a flow may add a frame of data.
+  [[nodiscard]] bool has_room() const noexcept {
+    return outgoing_.size() + loopback_.size() < pmd::kBurst;
+  }
+
+  /// An empty packet when the pool has run dry.
+  [[nodiscard]] pmd::Packet allocate() noexcept {
+    pmd::Packet packet = pool_.allocate();
+    if (!packet) [[unlikely]] tally_.add(Counter::pool_empty);
+    return packet;
+  }
+
+  [[nodiscard]] static std::byte* payload_of(const pmd::Packet& packet) noexcept {
+    return packet.data() + sizeof(DatagramHeaders);
+  }
+
+  /// Queues `packet`, whose payload ends at `end`.
+  void send(const Route& route, pmd::Packet&& packet, const std::byte* end) noexcept {
+    packet.resize(static_cast<std::size_t>(end - packet.data()));
+    send(route, std::move(packet));
+  }
+  void send(const Route& route, pmd::Packet&& packet) noexcept;
+
+  /// Offers the queued frames to the link, and says whether any left.
+  bool flush(Instant now) noexcept { return !outgoing_.empty() && transmit(now); }
+  [[nodiscard]] bool backed_up() const noexcept { return !outgoing_.empty(); }
+  [[nodiscard]] bool has_loopback() const noexcept { return !loopback_.empty(); }
+
+  [[nodiscard]] std::optional<MacAddress> find(Ipv4 host) const noexcept { return arp_.find(host); }
+  void ask_for(Ipv4 host, Instant now) noexcept;
+  /// Whether ARP has taught us anything since the last call.
+  [[nodiscard]] bool take_news() noexcept { return std::exchange(news_, false); }
+
+  [[nodiscard]] Subnet subnet() const noexcept { return subnet_; }
+
+ private:
+  void receive_loopback() noexcept;
+  void open_other(const pmd::Packet& frame) noexcept;
+  [[nodiscard]] bool passes_checksums(pmd::Packet& frame) const noexcept;
+  void send_arp(const std::optional<ArpFrame>& frame) noexcept;
+  void enqueue(PacketQueue& queue, pmd::Packet&& packet) noexcept;
+  bool transmit(Instant now) noexcept;
+
+  pmd::Link& link_;
+  pmd::Pool& pool_;
+  Tally& tally_;
+  Subnet subnet_;
+  pmd::LinkTraits traits_;
+  DatagramHeaders blank_;
+  bool news_ = false;
+  /// Since when the link has taken nothing.
+  Instant refusing_since_ = kNever;
+  std::size_t received_count_ = 0;
+  std::size_t link_count_ = 0;
+  std::array<pmd::Packet, 2 * pmd::kBurst> received_;
+  PacketQueue outgoing_;
+  PacketQueue loopback_;
+  Arp arp_;
+};
+
+inline bool Interface::open(pmd::Packet& frame, Datagram& datagram) noexcept {
+  const auto& headers = *reinterpret_cast<const DatagramHeaders*>(frame.data());
+  const std::size_t size = frame.bytes().size();
+  if (size < sizeof headers || headers.ethernet.type != EthernetHeader::kIpv4 ||
+      headers.ethernet.destination != traits_.mac ||
+      headers.ip.version_and_length != Ipv4Header::kPlain ||
+      (headers.ip.fragment & Ipv4Header::kFragmentBits) != 0 ||
+      headers.ip.protocol != Ipv4Header::kUdp ||
+      Ipv4{headers.ip.destination.value()} != subnet_.host) [[unlikely]] {
+    open_other(frame);
+    return false;
+  }
+  const std::size_t length = sizeof(EthernetHeader) + headers.ip.total_length;
+  Counter fault = Counter::drop_truncated;
+  if (length > size || length < sizeof headers) [[unlikely]] {
+    if (!frame.contiguous()) fault = Counter::drop_length;
+  } else if (headers.udp.length + sizeof(Ipv4Header) != headers.ip.total_length) [[unlikely]] {
+    fault = Counter::drop_length;
+  } else if ((headers.udp.checksum != 0 || !traits_.trusted) && !passes_checksums(frame)) {
+    fault = Counter::drop_checksum;
+  } else {
+    datagram.route = {Ipv4{headers.ip.source.value()}, headers.udp.source_port,
+                      headers.udp.destination_port, headers.ethernet.source};
+    datagram.congested =
+        (headers.ip.service & Ipv4Header::kEcnCongested) == Ipv4Header::kEcnCongested;
+    datagram.payload = {payload_of(frame), length - sizeof headers};
+    return true;
+  }
+  tally_.add(fault);
+  return false;
+}
+
+inline void Interface::send(const Route& route, pmd::Packet&& packet) noexcept {
+  auto& headers = *reinterpret_cast<DatagramHeaders*>(packet.data());
+  const auto ip_length = static_cast<std::uint16_t>(packet.size() - sizeof(EthernetHeader));
+  headers = blank_;
+  headers.ethernet.destination = route.mac;
+  headers.ip.total_length = ip_length;
+  headers.ip.destination = static_cast<std::uint32_t>(route.host);
+  headers.udp.source_port = route.local_port;
+  headers.udp.destination_port = route.port;
+  headers.udp.length = static_cast<std::uint16_t>(ip_length - sizeof(Ipv4Header));
+  if (route.host == subnet_.host) [[unlikely]] {
+    enqueue(loopback_, std::move(packet));
+    return;
+  }
+  if (!traits_.trusted) add_checksums(packet);
+  enqueue(outgoing_, std::move(packet));
+}
+
+inline void Interface::enqueue(PacketQueue& queue, pmd::Packet&& packet) noexcept {
+  if (queue.full()) [[unlikely]] {
+    tally_.add(Counter::drop_link_stalled);
+    return;
+  }
+  queue.push(std::move(packet));
+}
+
+}  // namespace pollux::net

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/slab.hpp"
+#include "base/tally.hpp"
+#include "net/interface.hpp"
+#include "transport/duplicate_filter.hpp"
+#include "transport/parcel.hpp"
+#include "transport/peer_table.hpp"
+#include "transport/reorder_buffer.hpp"
+#include "transport/retransmission.hpp"
+#include "transport/scheduler.hpp"
+#include "transport/secrets.hpp"
+
+namespace pollux::transport {
+
+/// How long an acknowledgement waits for a frame to ride on.
+inline constexpr Duration kAckDelay = std::chrono::microseconds{20};
+
+struct Parameters {
+  std::size_t frame_payload = 0;
+  Duration peer_timeout{};
+  Duration target_delay{};
+  std::size_t lendable_packets = 0;
+  std::array<std::uint64_t, 2> seed{};
+};
+
+/// What all flows of an engine share.
+struct Context : Pinned {
+  /// Frames in flight over all flows. At the limit, senders wait.
+  static constexpr std::size_t kMaxFlights = std::size_t{1} << 22U;
+  /// Room for the largest kind of task. A peer has at most three.
+  static constexpr std::size_t kTaskSize = 512;
+
+  Context(const Parameters& chosen, net::Interface& network, const Clock& clock, Tally& counters)
+      : parameters{chosen},
+        interface{network},
+        tally{counters},
+        scheduler{network, clock},
+        secrets{chosen.seed},
+        peers{secrets.draw(), counters},
+        parcels{chosen.frame_payload},
+        held_frames{chosen.lendable_packets + 1} {}
+
+  [[nodiscard]] Instant now() const noexcept { return scheduler.now(); }
+
+  /// Sends a frame without data. False if the pool is dry.
+  template <class Body>
+  bool send(const net::Route& route, const Header& header, const Body& body,
+            Bytes tail = {}) noexcept {
+    pmd::Packet packet = interface.allocate();
+    if (!packet) return false;
+    std::byte* const end = store(store(net::Interface::payload_of(packet), header), body);
+    interface.send(route, std::move(packet), copy_bytes(end, tail));
+    return true;
+  }
+
+  template <class T>
+  [[nodiscard]] T* start_task(PeerRecord& peer) noexcept {
+    static_assert(sizeof(T) <= kTaskSize);
+    // Whoever wakes a peer may have been away.
+    scheduler.read_clock();
+    peer.idle.unlink();
+    return new (tasks.take()) T{*this, peer};
+  }
+
+  /// Leaves the record, even if nothing is left in it.
+  template <class T>
+  void stop_task(T*& slot) noexcept {
+    T* const task = std::exchange(slot, nullptr);
+    if (task == nullptr) return;
+    task->~T();
+    tasks.give(task);
+  }
+
+  const Parameters parameters;
+  net::Interface& interface;
+  Tally& tally;
+  Scheduler scheduler;
+  Secrets secrets;
+  PeerTable peers;
+  ParcelStore parcels;
+  Slab<Flight> flights{kMaxFlights};
+  Slab<HeldFrame> held_frames;
+  Slab<DuplicateFilter::Bitmap> bitmaps{kMaxPeers};
+  RawSlab tasks{kTaskSize, 3 * kMaxPeers};
+  /// Senders that wait for ARP.
+  WaitingTasks unresolved;
+};
+
+}  // namespace pollux::transport

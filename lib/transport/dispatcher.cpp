@@ -1,0 +1,268 @@
+#include "transport/dispatcher.hpp"
+
+#include <algorithm>
+
+#include "transport/datagram_sender.hpp"
+#include "transport/flow_sender.hpp"
+#include "transport/receiver.hpp"
+
+namespace pollux::transport {
+namespace {
+
+FlowSender* flow_sender_with(const PeerRecord* peer, Token token) noexcept {
+  FlowSender* const sender = peer != nullptr ? peer->flow_sender : nullptr;
+  return sender != nullptr && token != Token::none && sender->token() == token ? sender : nullptr;
+}
+
+DatagramSender* datagram_sender_with(const PeerRecord* peer, Token token) noexcept {
+  if (peer == nullptr || peer->mailbox.options.mode != Mode::at_least_once) return nullptr;
+  auto* const sender = static_cast<DatagramSender*>(peer->plain_sender);
+  return sender != nullptr && sender->token() == token ? sender : nullptr;
+}
+
+bool is_inbound(const PeerRecord* peer, Token token) noexcept {
+  return peer != nullptr && token != Token::none && peer->inbound.token == token;
+}
+
+}  // namespace
+
+inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
+  if (peer.receiver == nullptr) [[unlikely]] peer.receiver = context_.start_task<Receiver>(peer);
+  return *peer.receiver;
+}
+
+[[gnu::always_inline]] inline void Dispatcher::on_flow_frame(const net::Datagram& datagram,
+                                                             const Frame& frame,
+                                                             pmd::Packet& packet) noexcept {
+  const Header& header = frame.header;
+  PeerRecord* const peer = context_.peers.find(datagram.route);
+  if (!is_inbound(peer, header.token)) [[unlikely]] {
+    if (receiving_mailbox(datagram.route, frame) != nullptr) {
+      refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
+    }
+  } else if (peer->learn(datagram.route); header.type() == FrameType::probe) {
+    if (const auto probe = read<ProbeBody>(frame)) receiver_of(*peer).on_probe(probe->stamp);
+  } else if (peer->inbound.ordered) {
+    receiver_of(*peer).on_data<true>(frame, packet, datagram.congested);
+  } else {
+    receiver_of(*peer).on_data<false>(frame, packet, datagram.congested);
+  }
+  if (FlowSender* const sender = flow_sender_with(peer, header.ack_token)) {
+    sender->on_ack(acknowledgement_in(header));
+  }
+}
+
+[[gnu::always_inline]] inline void Dispatcher::on_frame(const net::Datagram& datagram,
+                                                        pmd::Packet& packet) noexcept {
+  if (datagram.payload.size() < sizeof(Header)) [[unlikely]] {
+    context_.tally.add(Counter::drop_truncated);
+    return;
+  }
+  const Frame frame{load<Header>(datagram.payload.data()), datagram.payload.subspan(sizeof(Header))};
+  if (frame.header.version() != kVersion) [[unlikely]] {
+    context_.tally.add(Counter::drop_version);
+    return;
+  }
+  switch (frame.header.type()) {
+    case FrameType::packed:
+    case FrameType::begin:
+    case FrameType::more:
+    case FrameType::probe: on_flow_frame(datagram, frame, packet); break;
+    default: on_other(datagram, frame, packet);
+  }
+}
+
+void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
+  context_.scheduler.read_clock();
+  for (pmd::Packet& packet : burst) {
+    if (net::Datagram datagram; context_.interface.open(packet, datagram)) on_frame(datagram, packet);
+  }
+  datagrams_.flush();
+  if (context_.interface.take_news()) context_.scheduler.wake_all(context_.unresolved);
+}
+
+void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,
+                          pmd::Packet& packet) noexcept {
+  switch (frame.header.type()) {
+    case FrameType::ack: on_ack(datagram.route, frame); break;
+    case FrameType::open: on_open(datagram.route, frame); break;
+    case FrameType::cookie: on_cookie(datagram.route, frame); break;
+    case FrameType::start: on_start(datagram.route, frame); break;
+    case FrameType::reset: on_reset(datagram.route, frame); break;
+    case FrameType::unreliable:
+    case FrameType::datagram:
+    case FrameType::datagram_probe: on_plain_frame(datagram, frame, packet); break;
+    default: context_.tally.add(Counter::drop_type);
+  }
+}
+
+void Dispatcher::on_plain_frame(const net::Datagram& datagram, const Frame& frame,
+                                pmd::Packet& packet) noexcept {
+  Mailbox* const mailbox = receiving_mailbox(datagram.route, frame);
+  if (mailbox == nullptr) return;
+  const Incarnation wanted = frame.header.destination();
+  if (wanted != Incarnation::any && wanted != mailbox->incarnation) {
+    refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
+  } else if (frame.header.type() != FrameType::datagram_probe) {
+    datagrams_.on_data(*mailbox, datagram, frame, packet);
+  } else if (const auto probe = read<ProbeBody>(frame)) {
+    datagrams_.on_probe(*mailbox, datagram.route, frame.header, probe->stamp);
+  }
+}
+
+void Dispatcher::on_ack(const net::Route& route, const Frame& frame) noexcept {
+  const Header& header = frame.header;
+  const auto body = read<AckBody>(frame);
+  if (!body) return;
+  Acknowledgement ack = acknowledgement_in(header);
+  ack.congested = header.has(flag::kCongested);
+  ack.duplicate = header.has(flag::kDuplicate);
+  ack.taken = body->taken;
+  if (header.has(flag::kProbed)) ack.probe = body->probe;
+  ack.base = body->base;
+  ack.bitmap = frame.body.subspan(sizeof(AckBody));
+  const PeerRecord* const peer = context_.peers.find(route);
+  if (FlowSender* const flow = flow_sender_with(peer, header.ack_token)) {
+    flow->on_ack(ack);
+  } else if (DatagramSender* const plain = datagram_sender_with(peer, header.ack_token)) {
+    plain->on_ack(ack);
+  } else {
+    context_.tally.add(Counter::drop_token);
+  }
+}
+
+void Dispatcher::on_open(const net::Route& route, const Frame& frame) noexcept {
+  auto greeting = read<Greeting>(frame);
+  if (!greeting) return;
+  const Mailbox* const mailbox = receiving_mailbox(route, frame);
+  if (mailbox == nullptr) return;
+  if (greeting->version < kVersion) {
+    context_.tally.add(Counter::drop_version);
+  } else if (greeting->frame_payload < kMinFramePayload) {
+    context_.tally.add(Counter::drop_length);
+  } else if (frame.header.token == Token::none || greeting->opener == Incarnation::any) {
+    context_.tally.add(Counter::drop_token);
+  } else {
+    greeting->version = kVersion;
+    greeting->acceptor = mailbox->incarnation;
+    greeting->max_message = mailbox->options.max_message;
+    greeting->frame_payload = static_cast<std::uint16_t>(
+        std::min<std::size_t>(greeting->frame_payload, context_.parameters.frame_payload));
+    context_.secrets.sign(*greeting, route, frame.header.token, context_.now());
+    context_.send(route, Header::of(FrameType::cookie, frame.header.token), *greeting);
+  }
+}
+
+void Dispatcher::on_cookie(const net::Route& route, const Frame& frame) noexcept {
+  const auto cookie = read<Greeting>(frame);
+  if (!cookie) return;
+  if (FlowSender* const sender = flow_sender_with(context_.peers.find(route), frame.header.token)) {
+    sender->on_cookie(*cookie);
+  } else {
+    context_.tally.add(Counter::drop_token);
+  }
+}
+
+void Dispatcher::on_start(const net::Route& route, const Frame& frame) noexcept {
+  const auto greeting = read<Greeting>(frame);
+  if (!greeting) return;
+  Mailbox* const mailbox = receiving_mailbox(route, frame);
+  if (mailbox == nullptr) return;
+  const Token token = frame.header.token;
+  PeerRecord* peer = context_.peers.find(route);
+  if (!is_inbound(peer, token)) {
+    if (greeting->acceptor != mailbox->incarnation ||
+        !context_.secrets.verify(*greeting, route, token, context_.now()) ||
+        (peer != nullptr && peer->inbound.opener != Incarnation::any &&
+         greeting->issued <= peer->inbound.issued)) {
+      refuse(route, frame, Refusal::dropped, Counter::drop_cookie);
+      return;
+    }
+    peer = context_.peers.find_or_add(*mailbox, route);
+    if (peer == nullptr) {
+      refuse(route, frame, Refusal::dropped, Counter::drop_too_many_peers);
+      return;
+    }
+    accept(*peer, token, *greeting);
+  }
+  peer->learn(route);
+  receiver_of(*peer).on_probe(greeting->stamp);
+}
+
+void Dispatcher::accept(PeerRecord& peer, Token token, const Greeting& greeting) noexcept {
+  context_.stop_task(peer.receiver);
+  const bool same = peer.inbound.opener == greeting.opener;
+  if (!same && peer.inbound.used) {
+    peer.mailbox.notify(
+        {.kind = Event::Kind::peer_reset, .peer = Peer{peer.route.address(), greeting.opener}});
+  }
+  peer.inbound = {.token = token,
+                  .opener = greeting.opener,
+                  .frame_payload = greeting.frame_payload,
+                  .ordered = greeting.ordered != 0,
+                  .used = same && peer.inbound.used,
+                  .issued = greeting.issued};
+  context_.tally.add(Counter::flows_accepted);
+  if (peer.outbound.acceptor == greeting.opener) return;
+  if (peer.flow_sender != nullptr) {
+    peer.flow_sender->on_rival();
+  } else {
+    peer.outbound.close();
+  }
+}
+
+void Dispatcher::on_reset(const net::Route& route, const Frame& frame) noexcept {
+  const Header& header = frame.header;
+  const auto reset = read<ResetBody>(frame);
+  if (!reset) return;
+  PeerRecord* const peer = context_.peers.find(route);
+  if (FlowSender* const flow = flow_sender_with(peer, header.token)) {
+    if (header.ack_token == header.token) flow->on_ack(acknowledgement_in(header));
+    flow->on_reset(*reset);
+  } else if (DatagramSender* const plain = datagram_sender_with(peer, header.token)) {
+    plain->on_reset(*reset, header.seq);
+  } else if (peer != nullptr && header.token != Token::none &&
+             peer->outbound.token == header.token) {
+    peer->outbound.close();
+  } else {
+    context_.tally.add(Counter::drop_token);
+  }
+}
+
+void Dispatcher::close_inbound(PeerRecord& peer) noexcept {
+  if (peer.inbound.token == Token::none) return;
+  Header header = Header::of(FrameType::reset, peer.inbound.token);
+  if (peer.receiver != nullptr) {
+    peer.receiver->send_ack();
+    peer.receiver->acknowledge(header);
+  }
+  context_.send(peer.route, header,
+                ResetBody{.refuser = peer.mailbox.incarnation, .refused = FrameType::probe});
+  context_.interface.flush(context_.now());
+  context_.stop_task(peer.receiver);
+  peer.inbound.token = Token::none;
+}
+
+Mailbox* Dispatcher::receiving_mailbox(const net::Route& route, const Frame& frame) noexcept {
+  Mailbox* const mailbox = mailbox_at(route.local_port);
+  if (mailbox != nullptr && mailbox->receiving) return mailbox;
+  refuse(route, frame, Refusal::no_port, Counter::drop_no_port);
+  return nullptr;
+}
+
+void Dispatcher::refuse(const net::Route& route, const Frame& frame, Refusal why,
+                        Counter cause) noexcept {
+  context_.tally.add(cause);
+  const FrameType type = frame.header.type();
+  if (type == FrameType::unreliable) return;
+  const Mailbox* const mailbox = mailbox_at(route.local_port);
+  ResetBody reset{.refuser = mailbox != nullptr ? mailbox->incarnation : Incarnation::any,
+                  .why = why,
+                  .refused = type};
+  if (type == FrameType::datagram_probe) {
+    reset.stamp = frame.read<ProbeBody>().value_or(ProbeBody{}).stamp;
+  }
+  context_.send(route, Header::of(FrameType::reset, frame.header.token, frame.header.seq), reset);
+}
+
+}  // namespace pollux::transport

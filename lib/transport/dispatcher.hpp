@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/mapping.hpp"
+#include "transport/context.hpp"
+#include "transport/datagram_receiver.hpp"
+#include "transport/mailbox.hpp"
+
+namespace pollux::transport {
+
+/// Takes each received frame to the flow that it belongs to, accepts new flows, and refuses the
+/// rest. No frame without a cookie creates state.
+class Dispatcher : Pinned {
+ public:
+  explicit Dispatcher(Context& context) : context_{context}, datagrams_{context} {}
+
+  /// The endpoint on a port, or null.
+  [[nodiscard]] Mailbox*& mailbox_at(std::uint16_t port) noexcept {
+    return mailboxes_.as<Mailbox*>()[port];
+  }
+
+  /// Handles a burst, and says whether there was one.
+  bool receive() noexcept {
+    const std::span<pmd::Packet> burst = context_.interface.receive();
+    if (!burst.empty()) dispatch(burst);
+    return !burst.empty();
+  }
+
+  /// Ends the peer's flow to us, and tells it that the port has closed.
+  void close_inbound(PeerRecord& peer) noexcept;
+
+ private:
+  void dispatch(std::span<pmd::Packet> burst) noexcept;
+  void on_frame(const net::Datagram& datagram, pmd::Packet& packet) noexcept;
+  void on_other(const net::Datagram& datagram, const Frame& frame, pmd::Packet& packet) noexcept;
+  void on_flow_frame(const net::Datagram& datagram, const Frame& frame,
+                     pmd::Packet& packet) noexcept;
+  void on_plain_frame(const net::Datagram& datagram, const Frame& frame,
+                      pmd::Packet& packet) noexcept;
+  void on_ack(const net::Route& route, const Frame& frame) noexcept;
+  void on_open(const net::Route& route, const Frame& frame) noexcept;
+  void on_cookie(const net::Route& route, const Frame& frame) noexcept;
+  void on_start(const net::Route& route, const Frame& frame) noexcept;
+  void on_reset(const net::Route& route, const Frame& frame) noexcept;
+
+  void accept(PeerRecord& peer, Token token, const Greeting& greeting) noexcept;
+  /// Null, once the frame has been refused, unless an endpoint is receiving on the port.
+  [[nodiscard]] Mailbox* receiving_mailbox(const net::Route& route, const Frame& frame) noexcept;
+  [[nodiscard]] Receiver& receiver_of(PeerRecord& peer) noexcept;
+  void refuse(const net::Route& route, const Frame& frame, Refusal why, Counter cause) noexcept;
+
+  /// Counts a frame that is too short for it.
+  template <class Body>
+  [[nodiscard]] std::optional<Body> read(const Frame& frame) noexcept {
+    const std::optional<Body> body = frame.read<Body>();
+    if (!body) context_.tally.add(Counter::drop_truncated);
+    return body;
+  }
+
+  Context& context_;
+  DatagramReceiver datagrams_;
+  Mapping mailboxes_{(UINT16_MAX + 1) * sizeof(void*)};
+};
+
+}  // namespace pollux::transport

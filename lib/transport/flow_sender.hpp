@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "transport/receiver.hpp"
+#include "transport/reliable_sender.hpp"
+
+namespace pollux::transport {
+
+/// Modes `ordered` and `unordered`: a reliable sender behind a handshake, which binds the flow to
+/// one incarnation of the peer.
+class FlowSender final : public ReliableSender<FlowSender> {
+ public:
+  FlowSender(Context& context, PeerRecord& peer) noexcept;
+
+  [[nodiscard]] Token token() const noexcept { return token_; }
+
+  void on_cookie(const Greeting& cookie) noexcept;
+  void on_ack(const Acknowledgement& ack) noexcept;
+  void on_reset(const ResetBody& reset) noexcept;
+  /// Another incarnation has been heard from at the peer's address.
+  void on_rival() noexcept;
+
+  void watch(Incarnation incarnation) noexcept;
+  void unwatch() noexcept { watch_.reset(); }
+
+ private:
+  friend class ReliableSender<FlowSender>;
+
+  enum class State : std::uint8_t {
+    closed,
+    opening,
+    /// The cookie is on its way back, and data behind it.
+    starting,
+    open,
+  };
+
+  struct Watch {
+    Incarnation incarnation;
+    std::uint32_t opening;
+  };
+
+  [[nodiscard]] bool prepare() noexcept {
+    return (state_ == State::open && !watch_) || prepare_slowly();
+  }
+  [[nodiscard]] bool may_start(Parcel& parcel) noexcept {
+    return (reaches(parcel.peer.incarnation()) && parcel.large.size() <= session_.max_message) ||
+           refuse(parcel);
+  }
+  [[nodiscard]] std::size_t frame_payload() const noexcept { return session_.frame_payload; }
+  [[nodiscard]] Header header_for(const Flight& flight) noexcept {
+    Header header = Header::of(flight.segment.type, token_, flight.seq);
+    if (peer_.receiver != nullptr) peer_.receiver->acknowledge(header);
+    session_.last_sent = context_.now();
+    return header;
+  }
+  bool send_probe() noexcept;
+  [[nodiscard]] bool is_opening() const noexcept { return state_ != State::open; }
+  [[nodiscard]] bool is_watching() const noexcept { return watch_.has_value(); }
+  void on_silence() noexcept;
+  void on_idle() noexcept;
+
+  [[nodiscard]] bool reaches(Incarnation wanted) const noexcept {
+    return wanted == Incarnation::any || wanted == session_.acceptor;
+  }
+  [[nodiscard]] bool prepare_slowly() noexcept;
+  /// Deals with a parcel that cannot go on this flow. Always false.
+  [[nodiscard]] bool refuse(Parcel& parcel) noexcept;
+  void on_port_missing() noexcept;
+  /// Ends what names an incarnation that this opening has shown to be gone.
+  void drop_stale(Incarnation present, Cause cause) noexcept;
+  void give_up(Cause cause) noexcept;
+  /// The next `transmit` opens a new flow, if there is anything to send.
+  void close() noexcept;
+
+  OutboundSession& session_;
+  Token token_ = Token::none;
+  State state_ = State::closed;
+  /// The host has answered that nothing is open on the port.
+  bool port_missing_ = false;
+  bool start_due_ = false;
+  std::optional<Watch> watch_;
+  Greeting cookie_;
+};
+
+}  // namespace pollux::transport

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "transport/sequence.hpp"
+
+namespace pollux::transport {
+
+/// The packets of a port's pool that its endpoints may hold.
+struct PortReserve {
+  std::size_t total = 0;
+  std::size_t free = total;
+  /// The memory that one of them takes.
+  std::size_t packet_bytes = 0;
+};
+
+/// One endpoint's room for what it receives, shared by all of its peers.
+///
+/// Unread frames, frames behind a hole and messages being placed each have a quota of their own, so
+/// none can keep out the frame that would set the others free.
+class ReceiveBudget {
+ public:
+  ReceiveBudget(std::size_t bytes, PortReserve& port) noexcept
+      : port_{&port}, bytes_{bytes}, frames_{std::max<std::size_t>(bytes / port.packet_bytes, 1)} {}
+
+  /// Frames that a sender may have on their way. It is the whole budget while the application keeps
+  /// up, for long paths, and runs out early when it does not, so that what is already on its way
+  /// still fits.
+  [[nodiscard]] std::uint32_t credit() const noexcept {
+    const std::size_t whole = std::min<std::size_t>(frames_, kMaxWindow);
+    if (unread_frames_ == 0 && unread_bytes_ == 0) [[likely]] {
+      return static_cast<std::uint32_t>(whole);
+    }
+    const std::size_t unread = unread_frames_ + unread_bytes_ / port_->packet_bytes;
+    const std::size_t stop = std::min(frames_, port_->free + unread_frames_) / 4 + 1;
+    if (unread >= stop) return 0;
+    return static_cast<std::uint32_t>(std::max<std::size_t>(whole * (stop - unread) / stop, 1));
+  }
+
+  // No endpoint may take more than four times what it leaves of the port's reserve.
+  [[nodiscard]] bool can_lend() const noexcept {
+    return unread_frames_ < frames_ && unread_frames_ / 4 < port_->free;
+  }
+  void lend() noexcept { take(unread_frames_); }
+  void unlend() noexcept { give(unread_frames_); }
+
+  [[nodiscard]] bool can_hold() const noexcept {
+    return held_frames_ < frames_ && held_frames_ / 4 + port_->total / 4 < port_->free;
+  }
+  void hold() noexcept { take(held_frames_); }
+  void unhold() noexcept { give(held_frames_); }
+
+  /// A message that does not fit may still come in, one at a time, while the application keeps up.
+  enum class Room : std::uint8_t { none, within, beyond };
+
+  [[nodiscard]] Room room_for(std::size_t size) const noexcept {
+    if (placing_bytes_ + unread_bytes_ + size <= bytes_) return Room::within;
+    return !placing_beyond_ && unread_bytes_ <= bytes_ / 4 ? Room::beyond : Room::none;
+  }
+  void begin_placing(Room room, std::size_t size) noexcept {
+    if (room == Room::beyond) {
+      placing_beyond_ = true;
+    } else {
+      placing_bytes_ += size;
+    }
+  }
+  void end_placing(Room room, std::size_t size) noexcept {
+    if (room == Room::beyond) {
+      placing_beyond_ = false;
+    } else {
+      placing_bytes_ -= size;
+    }
+  }
+  void add_unread(std::size_t size) noexcept { unread_bytes_ += size; }
+  void remove_unread(std::size_t size) noexcept { unread_bytes_ -= size; }
+
+ private:
+  void take(std::size_t& quota) noexcept {
+    ++quota;
+    --port_->free;
+  }
+  void give(std::size_t& quota) noexcept {
+    --quota;
+    ++port_->free;
+  }
+
+  PortReserve* port_;
+  std::size_t bytes_;
+  std::size_t frames_;
+  std::size_t unread_frames_ = 0;
+  std::size_t held_frames_ = 0;
+  std::size_t unread_bytes_ = 0;
+  std::size_t placing_bytes_ = 0;
+  bool placing_beyond_ = false;
+};
+
+}  // namespace pollux::transport

@@ -1,0 +1,241 @@
+#include "transport/receiver.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "transport/prober.hpp"
+
+namespace pollux::transport {
+
+Receiver::Receiver(Context& context, PeerRecord& peer) noexcept
+    : context_{context},
+      peer_{peer},
+      mailbox_{peer.mailbox},
+      received_{context.bitmaps, peer.inbound.next},
+      held_{context.held_frames, peer.mailbox.budget},
+      message_{peer.inbound.frame_payload},
+      arrived_at_{context.now()},
+      next_look_{context.now() + kLinger} {
+  context.scheduler.expire_by(*this, next_look_);
+}
+
+Receiver::~Receiver() {
+  if (message_.active()) mailbox_.abandon(message_.finish());
+}
+
+[[gnu::always_inline]] inline Receiver::Verdict Receiver::deliver(Bytes packed, pmd::Packet& packet,
+                                                                  bool may_deliver,
+                                                                  bool forced) noexcept {
+  const std::uint32_t messages = count_packed(packed);
+  if (messages == 0) [[unlikely]] return reject(Counter::drop_length);
+  if (!may_deliver) return Verdict::early;
+  return mailbox_.deliver({sender(), packed, messages, forced}, packet) ? Verdict::used
+                                                                        : Verdict::no_room;
+}
+
+[[gnu::always_inline]] inline Receiver::Verdict Receiver::use(const Frame& frame,
+                                                              pmd::Packet& packet, bool in_turn,
+                                                              bool may_deliver,
+                                                              bool forced) noexcept {
+  const FrameType type = frame.header.type();
+  if (message_.covers(frame.header.seq)) {
+    if (type != FrameType::more) [[unlikely]] return reject(Counter::drop_type);
+    if (!message_.place(frame.header.seq, frame.body)) return reject(Counter::drop_length);
+    context_.tally.add(Counter::bytes_copied, frame.body.size());
+    if (message_.complete()) mailbox_.complete(sender(), message_.finish());
+    return Verdict::used;
+  }
+  if (type == FrameType::packed) return deliver(frame.body, packet, may_deliver, forced);
+  if (type == FrameType::begin) return use_begin(frame, packet, in_turn, may_deliver, forced);
+  return in_turn ? reject(Counter::drop_type) : Verdict::early;
+}
+
+template <bool kOrdered>
+void Receiver::on_data(const Frame& frame, pmd::Packet& packet, bool congested) noexcept {
+  const Header& header = frame.header;
+  const std::uint32_t ahead = header.seq - accepted();
+  heard_ = true;
+  if (ahead >= kMaxWindow && header.seq >= accepted()) [[unlikely]] {
+    context_.tally.add(Counter::drop_sequence);
+    return;
+  }
+  if (ahead >= kMaxWindow || received_.has(header.seq)) [[unlikely]] {
+    context_.tally.add(Counter::drop_duplicate);
+    flags_ |= flag::kDuplicate;
+    ack_now();
+    return;
+  }
+  const Verdict verdict = use(frame, packet, ahead == 0, !kOrdered || ahead == 0, false);
+  if (verdict != Verdict::used) [[unlikely]] {
+    if (verdict == Verdict::malformed) return;
+    if (verdict == Verdict::no_room || !held_.hold(frame, packet)) {
+      context_.tally.add(Counter::drop_over_budget);
+      refused_ = ahead == 0 || verdict == Verdict::no_room;
+      ack_now();
+      return;
+    }
+  }
+  const bool had_hole = received_.has_hole();
+  received_.add(header.seq);
+  peer_.inbound.used = true;
+  arrived_at_ = context_.now();
+  if (!held_.empty()) [[unlikely]] use_held();
+  if (header.has(flag::kConfirm) || confirm_below_) [[unlikely]] follow_confirmations(&header);
+  if (congested) flags_ |= flag::kCongested;
+  if (++unacked_ >= kAckEvery || header.has(flag::kAckNow) || congested || had_hole || ahead != 0 ||
+      verdict != Verdict::used) {
+    ack_now();
+  } else if (unacked_ == 1) {
+    ack_by_ = arrived_at_ + kAckDelay;
+    context_.scheduler.expire_by(*this, ack_by_);
+  }
+}
+
+template void Receiver::on_data<false>(const Frame&, pmd::Packet&, bool) noexcept;
+template void Receiver::on_data<true>(const Frame&, pmd::Packet&, bool) noexcept;
+
+Receiver::Verdict Receiver::use_begin(const Frame& frame, pmd::Packet& packet, bool in_turn,
+                                      bool may_deliver, bool forced) noexcept {
+  const auto head = frame.read<MessageHead>();
+  if (!head) return reject(Counter::drop_truncated);
+  const Bytes bytes = frame.body.subspan(sizeof(MessageHead));
+  if (head->length != bytes.size()) return reject(Counter::drop_length);
+  if (head->size == head->length) {
+    return deliver(frame.body.subspan(offsetof(MessageHead, length)), packet, may_deliver, forced);
+  }
+  if (head->size < head->length || head->size > mailbox_.options.max_message ||
+      !message_.fills_first(bytes.size())) {
+    return reject(Counter::drop_length);
+  }
+  if (!in_turn) return Verdict::early;
+  if (message_.active()) return reject(Counter::drop_type);
+  const std::optional<Landing> landing = mailbox_.reserve(head->size);
+  // It waits with the rest of its first window, which saves sending all that again.
+  if (!landing) return Verdict::early;
+  message_.begin(*landing, frame.header.seq, bytes);
+  context_.tally.add(Counter::bytes_copied, bytes.size());
+  return Verdict::used;
+}
+
+Receiver::Verdict Receiver::reject(Counter cause) noexcept {
+  context_.tally.add(cause);
+  return Verdict::malformed;
+}
+
+void Receiver::use_held() noexcept {
+  while (!held_.empty()) {
+    const bool in_turn = held_.first() < received_.missing();
+    if (!in_turn && !message_.covers(held_.first())) return;
+    const Verdict verdict = use(held_.front().frame, held_.front().packet, in_turn, in_turn, true);
+    if (verdict == Verdict::early) return;
+    if (verdict == Verdict::malformed) {
+      broken_ = true;
+      context_.scheduler.expire_by(*this, context_.now());
+      return;
+    }
+    held_.pop();
+  }
+}
+
+void Receiver::follow_confirmations(const Header* arrived) noexcept {
+  if (arrived != nullptr && arrived->has(flag::kConfirm)) {
+    if (!confirm_below_ && receipts_ == 0) taken_ = receipted_ = std::min(arrived->seq, accepted());
+    confirm_below_ = std::max(confirm_below_.value_or(arrived->seq), arrived->seq + 1);
+  }
+  if (!confirm_below_ || accepted() == receipted_) return;
+  receipted_ = accepted();
+  if (receipted_ >= *confirm_below_) confirm_below_.reset();
+  ++receipts_;
+  mailbox_.expect({peer_.route.address(), peer_.inbound.token, receipted_});
+}
+
+void Receiver::on_taken(Seq below) noexcept {
+  --receipts_;
+  taken_ = below;
+  ack_now();
+}
+
+void Receiver::on_probe(Instant stamp) noexcept {
+  heard_ = true;
+  // Room that another endpoint frees wakes nobody here, so the sender may try again.
+  refused_ = false;
+  probe_ = stamp;
+  flags_ |= flag::kProbed;
+  ack_now();
+}
+
+std::uint32_t Receiver::strained_credit(std::uint32_t frames) noexcept {
+  if (frames == 0 || refused_ || is_stalled()) {
+    starved_ = true;
+    if (!waiting.is_linked()) mailbox_.starved.push_back(*this);
+    return 0;
+  }
+  // With no room to hold more, only the holes are worth sending.
+  return mailbox_.budget.can_hold() || !received_.has_hole()
+             ? frames
+             : std::min(frames, received_.end() - accepted());
+}
+
+bool Receiver::send_ack() noexcept {
+  constexpr std::uint32_t kBitsPerAck = (kMinFramePayload - sizeof(AckBody)) * 8;
+  Header header = Header::of(FrameType::ack, Token::none);
+  acknowledge(header);
+  AckBody body{probe_, Seq{header.ack.value() & ~7U},
+               confirm_below_ || receipts_ != 0 ? taken_ : header.ack};
+  std::uint32_t bits = header.ack == received_.end() ? 0 : received_.end() - body.base;
+  std::array<std::byte, kBitsPerAck / 8> room;
+  do {
+    const std::uint32_t part = std::min(bits, kBitsPerAck);
+    const std::span bitmap = std::span{room}.first((part + 7) / 8);
+    received_.report(body.base, bitmap);
+    bits -= part;
+    // The answer to a probe says that all else is lost, so it goes with the last part.
+    header.flags = bits == 0 ? flags_ : 0;
+    if (!context_.send(peer_.route, header, body, bitmap)) return false;
+    context_.tally.add(Counter::acks_sent);
+    body.base = body.base + part;
+  } while (bits != 0);
+  flags_ = 0;
+  ack_due_ = false;
+  return true;
+}
+
+bool Receiver::transmit() noexcept {
+  if (starved_) [[unlikely]] {
+    // Having left the list means having been woken for new room.
+    if (!waiting.is_linked()) refused_ = false;
+    const Seq before = accepted();
+    use_held();
+    follow_confirmations(nullptr);
+    starved_ = false;
+    ack_due_ |= credit() != 0 || accepted() != before;
+  }
+  return ack_due_ && !send_ack();
+}
+
+void Receiver::expire() noexcept {
+  const Instant now = context_.now();
+  const bool unfinished = received_.has_hole() || message_.active() || !held_.empty();
+  if (now >= next_look_) {
+    // Counted in looks, so that time in which we were not running is not held against the sender.
+    quiet_ = std::exchange(heard_, false) ? Duration{} : quiet_ + kLinger;
+    next_look_ = now + kLinger;
+  }
+  const bool abandoned = unfinished && quiet_ >= std::max(context_.parameters.peer_timeout,
+                                                         10 * kLongestProbeInterval);
+  const bool done = !unfinished && !heard_ && quiet_ != Duration{} && receipts_ == 0 && !ack_due_;
+  if (broken_ || abandoned || done) {
+    Context& context = context_;
+    PeerRecord& peer = peer_;
+    peer.inbound.next = accepted();
+    if (broken_ || abandoned) peer.inbound.token = Token::none;
+    context.stop_task(peer.receiver);
+    context.peers.rest(peer, now);
+    return;
+  }
+  if (unacked_ != 0 && now >= ack_by_) ack_now();
+  context_.scheduler.expire_by(*this, unacked_ != 0 && !ack_due_ ? ack_by_ : next_look_);
+}
+
+}  // namespace pollux::transport

@@ -1,0 +1,250 @@
+#pragma once
+
+#include <bit>
+#include <chrono>
+#include <cstdint>
+
+#include "transport/congestion_window.hpp"
+#include "transport/prober.hpp"
+#include "transport/retransmission.hpp"
+#include "transport/sender.hpp"
+
+namespace pollux::transport {
+
+/// The part of an acknowledgement that any header can carry.
+[[nodiscard]] inline Acknowledgement acknowledgement_in(const Header& header) noexcept {
+  return {.below = header.ack,
+          .credit = std::min(header.credit.value(), kMaxWindow),
+          .delay = header.ack_delay.value() * kDelayUnit};
+}
+
+/// Joins the blocks that every reliable mode has: retransmission, the congestion window, credit and
+/// probing. `Session` derives from it, and says how frames find their receiver:
+///
+///     bool prepare();                   // Whether data may flow. Sends what that takes.
+///     bool may_start(Parcel&);          // For the first waiting parcel.
+///     std::size_t frame_payload();
+///     Header header_for(const Flight&);
+///     bool send_probe();
+///     bool is_opening();
+///     bool is_watching();
+///     void on_silence();                // The peer is dead.
+///     void on_idle();                   // May destroy it.
+template <class Session>
+class ReliableSender : public Sender {
+ public:
+  ReliableSender(Context& context, PeerRecord& peer, Seq first) noexcept
+      : Sender{context, peer},
+        flights_{context.flights},
+        window_{context.parameters.target_delay},
+        prober_{context.parameters.peer_timeout} {
+    restart(first);
+  }
+
+  bool transmit() noexcept final {
+    if (!resolve() || !session().prepare()) [[unlikely]] return false;
+    const bool more = resend() || send_new();
+    // After the data, so that its answer covers them.
+    if (probe_due_) [[unlikely]] probe();
+    return more;
+  }
+
+  void settle() noexcept final {
+    active_at_ = context_.now();
+    flights_.stamp(active_at_);
+    if (std::exchange(sent_, false)) window_.on_sent(active_at_, round_trip_);
+    arm();
+  }
+
+  void expire() noexcept final {
+    const Instant now = context_.now();
+    if (!is_busy()) {
+      prober_.on_progress();
+      session().on_idle();
+      return;
+    }
+    if (flights_.deadline() <= now) {
+      window_.on_feedback({.lost = flights_.find_losses(now, round_trip_)}, now, round_trip_);
+    }
+    if (prober_.deadline() <= now) {
+      if (!prober_.on_due(now, patience())) {
+        session().on_silence();
+      } else {
+        probe_due_ = true;
+        if (!peer_.resolved || prober_.silence() >= kSuspectAddress) resolve_again();
+      }
+    }
+    if (probe_due_ || has_frames()) context_.scheduler.wake(*this);
+    arm();
+  }
+
+ protected:
+  /// Before the receiver has given any.
+  static constexpr std::uint32_t kFirstCredit = 64;
+
+  /// Forgets all frames, for a new flow.
+  void restart(Seq first) noexcept {
+    flights_.clear();
+    next_ = acked_ = first;
+    limit_ = first + kFirstCredit;
+    probe_due_ = false;
+  }
+
+  /// What was learnt on the way to a failure would only hold back a fresh start.
+  void forget_path() noexcept {
+    round_trip_ = {};
+    window_ = CongestionWindow{context_.parameters.target_delay};
+    prober_.on_progress();
+  }
+
+  /// False, and counted, if it speaks of frames or probes that were never sent.
+  [[nodiscard]] bool is_plausible(const Acknowledgement& ack) noexcept {
+    Seq end = ack.below;
+    if (!ack.bitmap.empty() && ack.bitmap.back() != std::byte{}) {
+      const auto last = std::to_integer<std::uint8_t>(ack.bitmap.back());
+      end = ack.base + static_cast<std::uint32_t>(ack.bitmap.size() * 8) +
+            -static_cast<std::uint32_t>(std::countl_zero(last));
+    }
+    const bool plausible = ack.below <= next_ && end <= next_ && next_ - ack.below < 1U << 30U &&
+                           (!ack.probe || (*ack.probe <= context_.now() && *ack.probe >= born_));
+    if (!plausible) context_.tally.add(Counter::drop_ack);
+    return plausible;
+  }
+
+  /// The first half of an acknowledgement: which frames have arrived, and which are lost.
+  void note_arrivals(const Acknowledgement& ack) noexcept {
+    prober_.on_heard();
+    if (ack.below == acked_ && ack.bitmap.empty() && !ack.probe && !ack.duplicate) return;
+    const Instant now = context_.now();
+    const Retransmission::Progress progress = flights_.on_ack(ack, now, round_trip_);
+    window_.on_feedback({progress.acked, progress.lost, progress.timed, ack.congested}, now,
+                        round_trip_);
+    if (progress.acked != 0 || progress.lost != 0 || !has_work()) prober_.on_progress();
+  }
+
+  /// The second half: all before `below` have been accepted, and their sends may end.
+  void advance(Seq below, const Acknowledgement& ack) noexcept {
+    if (below >= acked_) {
+      if (below != acked_) prober_.on_progress();
+      acked_ = below;
+      limit_ = below + ack.credit;
+    }
+    for (Queue<Parcel>& cut = queue_.cut(); !cut.empty() && cut.front().end <= acked_;) {
+      if (cut.front().confirm && !(ack.taken && cut.front().end <= *ack.taken)) break;
+      peer_.mailbox.end(take_front(cut), static_cast<std::size_t>(window_.frames()) *
+                                             session().frame_payload());
+      if (queue_.empty()) prober_.on_progress();
+    }
+    if (has_frames()) context_.scheduler.wake(*this);
+    arm();
+  }
+
+  void arm() noexcept {
+    const Instant now = context_.now();
+    Instant due = now + kLinger;
+    if (is_busy()) {
+      const bool paced = window_.paced_until() > now && has_frames();
+      if (!paced || flights_.in_flight() != 0) prober_.expect(now, patience());
+      due = std::min({prober_.deadline(), flights_.deadline(),
+                      paced ? window_.paced_until() : kNever});
+    }
+    context_.scheduler.expire_by(*this, due);
+  }
+
+  void probe() noexcept {
+    probe_due_ = false;
+    if (session().send_probe()) {
+      context_.tally.add(Counter::probes_sent);
+    } else {
+      // A dry pool is not the peer's fault.
+      prober_.on_heard();
+    }
+  }
+
+  void report_dead(Cause cause, Incarnation incarnation) noexcept {
+    context_.tally.add(Counter::peers_dead);
+    peer_.mailbox.notify({.kind = Event::Kind::peer_dead,
+                          .cause = cause,
+                          .peer = Peer{peer_.route.address(), incarnation}});
+  }
+
+  [[nodiscard]] bool has_work() const noexcept { return !queue_.empty(); }
+
+  Retransmission flights_;
+  RoundTrip round_trip_;
+  CongestionWindow window_;
+  Prober prober_;
+  Seq next_;
+  Seq acked_;
+  /// Where the receiver's credit ends.
+  Seq limit_;
+  bool probe_due_ = false;
+
+ private:
+  /// Silence for this long may mean that the peer has a new MAC address.
+  static constexpr Duration kSuspectAddress = std::chrono::milliseconds{10};
+
+  [[nodiscard]] Session& session() noexcept { return static_cast<Session&>(*this); }
+  [[nodiscard]] bool is_busy() noexcept { return has_work() || session().is_watching(); }
+  [[nodiscard]] bool has_frames() noexcept {
+    return !queue_.waiting().empty() || flights_.next_lost() != nullptr;
+  }
+  [[nodiscard]] Duration patience() noexcept {
+    return has_work() || session().is_opening() ? round_trip_.generous() + kAckDelay
+                                                : prober_.slowest();
+  }
+
+  [[nodiscard]] bool may_send(Seq seq) noexcept {
+    return seq < limit_ && window_.admits(flights_.in_flight(), context_.now());
+  }
+
+  /// These return true if they stopped for want of room in the interface or the pool.
+  [[nodiscard]] bool resend() noexcept {
+    for (Flight* flight = nullptr; (flight = flights_.next_lost()) != nullptr;) {
+      if (!may_send(flight->seq)) return false;
+      pmd::Packet packet = take_packet();
+      if (!packet) return true;
+      flights_.on_resent(*flight, context_.now());
+      context_.tally.add(Counter::retransmits);
+      send_flight(std::move(packet), *flight);
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool send_new() noexcept {
+    while (!queue_.waiting().empty()) {
+      Parcel& parcel = queue_.waiting().front();
+      if (!parcel.sealed && !session().may_start(parcel)) [[unlikely]] return false;
+      if (!may_send(next_)) return false;
+      pmd::Packet packet = flights_.can_add() ? take_packet() : pmd::Packet{};
+      if (!packet) return true;
+      const Flight& flight = flights_.add(queue_.next(next_, session().frame_payload()), next_);
+      ++next_;
+      send_flight(std::move(packet), flight);
+    }
+    return false;
+  }
+
+  [[nodiscard]] pmd::Packet take_packet() noexcept {
+    return context_.interface.has_room() ? context_.interface.allocate() : pmd::Packet{};
+  }
+
+  void send_flight(pmd::Packet&& packet, const Flight& flight) noexcept {
+    const Segment& segment = flight.segment;
+    Parcel& parcel = *segment.parcel;
+    Header header = session().header_for(flight);
+    if (segment.ends_parcel && parcel.confirm) header.flags |= flag::kConfirm;
+    if ((segment.ends_parcel && (parcel.urgent || segment.type == FrameType::more)) ||
+        window_.is_tight(flights_.in_flight()) || flight.seq + 1 == limit_) {
+      header.flags |= flag::kAckNow;
+    }
+    ++parcel.exposure;
+    sent_ = true;
+    send(std::move(packet), header, segment);
+  }
+
+  bool sent_ = false;
+  Instant born_ = context_.now();
+};
+
+}  // namespace pollux::transport

@@ -1,0 +1,112 @@
+#include "transport/retransmission.hpp"
+
+#include <iterator>
+
+namespace pollux::transport {
+
+void Retransmission::on_resent(Flight& flight, Instant now) noexcept {
+  flight.lost = false;
+  flight.resent = true;
+  flight.sent_at = now;
+  --lost_;
+  ++in_flight_;
+}
+
+Retransmission::Progress Retransmission::on_ack(const Acknowledgement& ack, Instant now,
+                                                RoundTrip& round_trip) noexcept {
+  Progress progress;
+  Departure newest = arrived_;
+  bool newest_was_resent = false;
+  const Seq end = std::max(ack.below, ack.bitmap.empty()
+                                          ? ack.below
+                                          : ack.base + static_cast<std::uint32_t>(ack.bitmap.size() * 8));
+  for (auto before = flights_.before_begin(); std::next(before) != flights_.end();) {
+    Flight& flight = *std::next(before);
+    if (flight.seq >= end) break;
+    if (!ack.covers(flight.seq)) {
+      ++before;
+      continue;
+    }
+    on_arrived(flight, newest, now, round_trip);
+    if (newest.seq == flight.seq) newest_was_resent = flight.resent;
+    --(flight.lost ? lost_ : in_flight_);
+    ++progress.acked;
+    flights_.erase_after(before);
+    store_.destroy(&flight);
+  }
+  lost_from_ = nullptr;
+  if (ack.probe && *ack.probe >= newest.at) {
+    round_trip.add(now - *ack.probe, {});
+    progress.timed = true;
+    newest = {*ack.probe, flights_.empty() ? newest.seq : flights_.back().seq + 1};
+  } else if (newest != arrived_ && !newest_was_resent) {
+    round_trip.add(now - newest.at, ack.delay);
+    progress.timed = true;
+  }
+  arrived_ = newest;
+  if (ack.duplicate) reordering_ += std::max(reordering_, round_trip.least()) / 4;
+  progress.lost = find_losses(now, round_trip);
+  return progress;
+}
+
+void Retransmission::on_arrived(const Flight& flight, Departure& newest, Instant now,
+                                const RoundTrip& round_trip) noexcept {
+  const Departure departure{flight.sent_at, flight.seq};
+  if (flight.resent) {
+    // Too quick for the copy: it was the first that arrived, and that says nothing of the others.
+    if (now - flight.sent_at < round_trip.least()) return;
+  } else if (departure < arrived_) {
+    reordering_ = std::max(reordering_, (now - flight.sent_at - round_trip.least()) * 5 / 4);
+  }
+  newest = std::max(newest, departure);
+}
+
+std::uint32_t Retransmission::find_losses(Instant now, const RoundTrip& round_trip) noexcept {
+  deadline_ = kNever;
+  std::uint32_t found = 0;
+  for (Flight& flight : flights_) {
+    if (Departure{flight.sent_at, flight.seq} >= arrived_) {
+      // First transmissions leave in order, so none after this one has been overtaken.
+      if (!flight.resent) break;
+      continue;
+    }
+    if (flight.lost) continue;
+    reordering_ = std::min(reordering_, 16 * round_trip.smoothed());
+    const Instant due = flight.sent_at + std::max(round_trip.smoothed(), round_trip.latest()) +
+                        std::max(reordering_, round_trip.least() / 4);
+    if (due > now) {
+      deadline_ = std::min(deadline_, due);
+      continue;
+    }
+    mark_lost(flight);
+    ++found;
+  }
+  return found;
+}
+
+Flight* Retransmission::find(Seq seq) noexcept {
+  const auto found = std::ranges::find(flights_, seq, &Flight::seq);
+  return found == flights_.end() ? nullptr : &*found;
+}
+
+void Retransmission::mark_lost(Flight& flight) noexcept {
+  flight.lost = true;
+  --in_flight_;
+  ++lost_;
+  lost_from_ = nullptr;
+}
+
+Flight* Retransmission::find_lost() noexcept {
+  const auto from = lost_from_ == nullptr ? flights_.begin() : flights_.iterator_to(*lost_from_);
+  lost_from_ = &*std::find_if(from, flights_.end(), [](const Flight& flight) { return flight.lost; });
+  return lost_from_;
+}
+
+void Retransmission::clear() noexcept {
+  while (!flights_.empty()) store_.destroy(&take_front(flights_));
+  unstamped_ = lost_from_ = nullptr;
+  in_flight_ = lost_ = 0;
+  deadline_ = kNever;
+}
+
+}  // namespace pollux::transport

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "base/intrusive.hpp"
+#include "base/slab.hpp"
+#include "base/time.hpp"
+#include "transport/round_trip.hpp"
+#include "transport/send_queue.hpp"
+
+namespace pollux::transport {
+
+/// A frame that has not been acknowledged.
+struct Flight : QueueHook {
+  Flight(const Segment& carried, Seq number) noexcept : segment{carried}, seq{number} {}
+
+  Segment segment;
+  Instant sent_at;
+  Seq seq;
+  /// Waits to be sent again.
+  bool lost = false;
+  bool resent = false;
+};
+
+/// What a receiver says, from a header and perhaps an `AckBody`.
+struct Acknowledgement {
+  [[nodiscard]] bool covers(Seq seq) const noexcept {
+    const std::uint32_t bit = seq - base;
+    return seq < below || (bit / 8 < bitmap.size() &&
+                           (std::to_integer<unsigned>(bitmap[bit / 8]) >> bit % 8 & 1U) != 0);
+  }
+
+  Seq below;
+  std::uint32_t credit = 0;
+  Duration delay{};
+  bool congested = false;
+  bool duplicate = false;
+  std::optional<Seq> taken;
+  std::optional<Instant> probe;
+  Seq base;
+  Bytes bitmap;
+};
+
+/// The frames in flight, and which of them are lost: those that a later frame or probe has
+/// overtaken by more than the path reorders.
+class Retransmission : Pinned {
+ public:
+  struct Progress {
+    std::uint32_t acked = 0;
+    std::uint32_t lost = 0;
+    /// The round trip has a new sample.
+    bool timed = false;
+  };
+
+  explicit Retransmission(Slab<Flight>& store) noexcept : store_{store} {}
+  ~Retransmission() { clear(); }
+
+  [[nodiscard]] bool empty() const noexcept { return flights_.empty(); }
+  [[nodiscard]] Seq oldest() const noexcept { return flights_.front().seq; }
+  /// Not counting the lost.
+  [[nodiscard]] std::uint32_t in_flight() const noexcept { return in_flight_; }
+  [[nodiscard]] bool can_add() const noexcept { return !store_.full(); }
+
+  /// The frame gets its time from the next `stamp`, which keeps the clock off its way out.
+  const Flight& add(const Segment& segment, Seq seq) noexcept {
+    Flight& flight = *store_.create(segment, seq);
+    flights_.push_back(flight);
+    if (unstamped_ == nullptr) unstamped_ = &flight;
+    ++in_flight_;
+    return flight;
+  }
+
+  void stamp(Instant now) noexcept {
+    if (unstamped_ == nullptr) return;
+    for (auto at = flights_.iterator_to(*unstamped_); at != flights_.end(); ++at) at->sent_at = now;
+    unstamped_ = nullptr;
+  }
+
+  /// The oldest frame to send again, if any.
+  [[nodiscard]] Flight* next_lost() noexcept { return lost_ == 0 ? nullptr : find_lost(); }
+  void on_resent(Flight& flight, Instant now) noexcept;
+
+  Progress on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip) noexcept;
+
+  /// When a frame that has been overtaken will count as lost.
+  [[nodiscard]] Instant deadline() const noexcept { return deadline_; }
+  /// Returns how many more it found.
+  std::uint32_t find_losses(Instant now, const RoundTrip& round_trip) noexcept;
+
+  [[nodiscard]] Flight* find(Seq seq) noexcept;
+  void mark_lost(Flight& flight) noexcept;
+  void clear() noexcept;
+
+ private:
+  /// Orders transmissions. Frames that left together share a time.
+  struct Departure {
+    friend auto operator<=>(const Departure&, const Departure&) = default;
+
+    Instant at;
+    Seq seq;
+  };
+
+  [[nodiscard]] Flight* find_lost() noexcept;
+  void on_arrived(const Flight& flight, Departure& newest, Instant now,
+                  const RoundTrip& round_trip) noexcept;
+
+  Slab<Flight>& store_;
+  /// By number. A frame leaves as soon as it is acknowledged, so a walk meets only holes before it
+  /// reaches what is new.
+  Queue<Flight> flights_;
+  Flight* unstamped_ = nullptr;
+  /// No frame before this one is lost.
+  Flight* lost_from_ = nullptr;
+  std::uint32_t in_flight_ = 0;
+  std::uint32_t lost_ = 0;
+  /// The latest transmission that is known to have arrived.
+  Departure arrived_;
+  Instant deadline_ = kNever;
+  /// How much later than a round trip an overtaken frame has been seen to arrive.
+  Duration reordering_{};
+};
+
+}  // namespace pollux::transport

@@ -1,0 +1,60 @@
+#include "transport/scheduler.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace pollux::transport {
+namespace {
+
+// These bound a turn, so that frames keep being received.
+constexpr int kVisitsPerTurn = 64;
+constexpr int kTimersPerTurn = 64;
+
+/// Nothing announces that a dry pool or a refusing link has recovered.
+constexpr Duration kRetryInterval = std::chrono::milliseconds{1};
+
+}  // namespace
+
+Instant Scheduler::next_deadline() const noexcept {
+  const bool stuck = !ready_.empty() || interface_.backed_up();
+  return std::min(next_due(), stuck ? now_ + kRetryInterval : kNever);
+}
+
+void Scheduler::move_timer(Task& task, Instant due) noexcept {
+  task.timer_.unlink();
+  task.due_ = due;
+  timers_.insert(task);
+}
+
+bool Scheduler::run_ready() noexcept {
+  bool worked = interface_.flush(now_);
+  List<Task, &Task::unsettled_> visited;
+  for (int visit = 0; visit < kVisitsPerTurn && !ready_.empty() && interface_.has_room(); ++visit) {
+    Task& task = take_front(ready_);
+    if (!task.unsettled_.is_linked()) visited.push_back(task);
+    if (!task.transmit()) {
+      worked = true;
+      continue;
+    }
+    wake(task);
+    // It stopped with room to spare, so the pool is dry.
+    if (interface_.has_room()) break;
+  }
+  if (visited.empty()) return worked;
+  worked |= interface_.flush(now_) || interface_.has_loopback();
+  read_clock();
+  while (!visited.empty()) take_front(visited).settle();
+  return worked;
+}
+
+bool Scheduler::run_expired() noexcept {
+  for (int count = 0; count < kTimersPerTurn && next_due() <= now_; ++count) {
+    Task& task = *timers_.begin();
+    task.timer_.unlink();
+    task.due_ = kNever;
+    task.expire();
+  }
+  return true;
+}
+
+}  // namespace pollux::transport

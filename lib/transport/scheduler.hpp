@@ -1,0 +1,99 @@
+#pragma once
+
+#include <boost/intrusive/set.hpp>
+
+#include <cstdint>
+
+#include "base/intrusive.hpp"
+#include "base/pinned.hpp"
+#include "base/time.hpp"
+#include "net/interface.hpp"
+
+namespace pollux::transport {
+
+/// One direction of a flow, while it has something to do.
+class Task : Pinned {
+ public:
+  virtual ~Task() = default;
+
+  /// Queues frames while the interface has room. True if it has more.
+  virtual bool transmit() noexcept = 0;
+  /// Follows `transmit`, once the frames have left and the clock has been read.
+  virtual void settle() noexcept {}
+  /// Called at the time that the task asked for, or earlier. It may destroy the task.
+  virtual void expire() noexcept = 0;
+
+  /// For the one list that a task may wait in: for a neighbour's address, or for room.
+  ListHook waiting;
+
+ private:
+  friend class Scheduler;
+
+  ListHook ready_;
+  ListHook unsettled_;
+  boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
+                                    boost::intrusive::optimize_size<true>>
+      timer_;
+  Instant due_ = kNever;
+};
+
+using WaitingTasks = List<Task, &Task::waiting>;
+
+/// Gives tasks their turns at the interface, and their timers.
+class Scheduler : Pinned {
+ public:
+  Scheduler(net::Interface& interface, const Clock& clock) noexcept
+      : interface_{interface}, clock_{clock}, now_{clock.now()} {}
+
+  /// The last reading of the clock.
+  [[nodiscard]] Instant now() const noexcept { return now_; }
+  Instant read_clock() noexcept { return now_ = std::max(now_, clock_.now()); }
+
+  void wake(Task& task) noexcept {
+    if (!task.ready_.is_linked()) ready_.push_back(task);
+  }
+  /// For acknowledgements, which should not wait behind data.
+  void wake_first(Task& task) noexcept {
+    if (!task.ready_.is_linked()) ready_.push_front(task);
+  }
+  void wake_all(WaitingTasks& tasks) noexcept {
+    while (!tasks.empty()) wake(take_front(tasks));
+  }
+
+  /// A timer only ever moves earlier. Most are put off again and again, and it is cheaper to let
+  /// one expire early than to move it each time.
+  void expire_by(Task& task, Instant due) noexcept {
+    if (due < task.due_) [[unlikely]] move_timer(task, due);
+  }
+
+  /// Each says whether it did anything.
+  bool transmit() noexcept { return (!ready_.empty() || interface_.backed_up()) && run_ready(); }
+  bool expire() noexcept { return next_due() <= now_ && run_expired(); }
+
+  [[nodiscard]] Instant next_deadline() const noexcept;
+
+ private:
+  struct Earlier {
+    bool operator()(const Task& left, const Task& right) const noexcept {
+      return left.due_ < right.due_;
+    }
+  };
+
+  [[nodiscard]] Instant next_due() const noexcept {
+    return timers_.empty() ? kNever : timers_.begin()->due_;
+  }
+  void move_timer(Task& task, Instant due) noexcept;
+  bool run_ready() noexcept;
+  bool run_expired() noexcept;
+
+  net::Interface& interface_;
+  const Clock& clock_;
+  Instant now_;
+  List<Task, &Task::ready_> ready_;
+  boost::intrusive::multiset<
+      Task, boost::intrusive::member_hook<Task, decltype(Task::timer_), &Task::timer_>,
+      boost::intrusive::compare<Earlier>, boost::intrusive::constant_time_size<false>>
+      timers_;
+};
+
+}  // namespace pollux::transport

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "base/bytes.hpp"
+#include "base/intrusive.hpp"
+#include "transport/parcel.hpp"
+#include "transport/wire.hpp"
+
+namespace pollux::transport {
+
+/// The part of a parcel that one frame carries.
+struct Segment {
+  [[nodiscard]] Bytes bytes() const noexcept { return parcel->content().subspan(offset, length); }
+
+  /// Without the lengths between packed messages.
+  [[nodiscard]] std::size_t payload_size() const noexcept {
+    if (type != FrameType::packed) return length;
+    const std::size_t messages = length == parcel->used ? parcel->messages : count_packed(bytes());
+    return length - messages * sizeof(PackedLength);
+  }
+
+  /// Writes what comes between the header and `bytes()`, and returns its end.
+  std::byte* write_head(std::byte* to) const noexcept {
+    if (type != FrameType::begin) return to;
+    const std::size_t size = parcel->is_large()
+                                 ? parcel->large.size()
+                                 : load<PackedLength>(parcel->data + offset - sizeof(PackedLength));
+    return store(to, MessageHead{size, length});
+  }
+
+  Parcel* parcel = nullptr;
+  std::uint64_t offset = 0;
+  std::uint16_t length = 0;
+  FrameType type = FrameType::packed;
+  bool ends_parcel = false;
+};
+
+/// A flow's parcels in order, and the segmenter that cuts them into frames.
+class SendQueue {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return waiting_.empty() && cut_.empty(); }
+
+  /// Parcels that have frames still to be cut.
+  [[nodiscard]] Queue<Parcel>& waiting() noexcept { return waiting_; }
+  [[nodiscard]] const Queue<Parcel>& waiting() const noexcept { return waiting_; }
+  /// Parcels whose every frame has left.
+  [[nodiscard]] Queue<Parcel>& cut() noexcept { return cut_; }
+  [[nodiscard]] const Queue<Parcel>& cut() const noexcept { return cut_; }
+
+  /// The next frame, to be numbered `seq`, with at most `room` bytes after its header.
+  [[nodiscard]] Segment next(Seq seq, std::size_t room) noexcept {
+    Parcel& parcel = waiting_.front();
+    const std::size_t size = parcel.content().size();
+    if (!parcel.sealed) {
+      parcel.sealed = true;
+      offset_ = message_end_ = 0;
+    }
+    Segment segment{&parcel, offset_};
+    if (offset_ < message_end_) {
+      segment.type = FrameType::more;
+      segment.length = static_cast<std::uint16_t>(std::min(room, message_end_ - offset_));
+    } else if (parcel.is_large()) {
+      begin_message(segment, size, room);
+    } else if (size - offset_ <= room) [[likely]] {
+      segment.length = static_cast<std::uint16_t>(size - offset_);
+    } else {
+      fit_smaller_frame(segment, room);
+    }
+    offset_ = segment.offset + segment.length;
+    if (offset_ == size) {
+      segment.ends_parcel = true;
+      parcel.end = seq + 1;
+      cut_.push_back(take_front(waiting_));
+    }
+    return segment;
+  }
+
+ private:
+  void begin_message(Segment& segment, std::size_t size, std::size_t room) noexcept {
+    segment.type = FrameType::begin;
+    segment.length = static_cast<std::uint16_t>(std::min(size, room - sizeof(MessageHead)));
+    message_end_ = segment.offset + size;
+  }
+
+  /// The parcel was packed for our frames, and the peer's are smaller.
+  void fit_smaller_frame(Segment& segment, std::size_t room) noexcept {
+    const std::byte* const start = segment.parcel->data + offset_;
+    const auto end_of_next = [&] {
+      return segment.length + sizeof(PackedLength) + load<PackedLength>(start + segment.length);
+    };
+    while (end_of_next() <= room) segment.length = static_cast<std::uint16_t>(end_of_next());
+    if (segment.length != 0) return;
+    segment.offset += sizeof(PackedLength);
+    begin_message(segment, load<PackedLength>(start), room);
+  }
+
+  Queue<Parcel> waiting_;
+  Queue<Parcel> cut_;
+  /// In the first waiting parcel.
+  std::size_t offset_ = 0;
+  std::size_t message_end_ = 0;
+};
+
+}  // namespace pollux::transport

@@ -1,0 +1,97 @@
+#include "transport/transport.hpp"
+
+#include "transport/datagram_sender.hpp"
+#include "transport/flow_sender.hpp"
+#include "transport/receiver.hpp"
+#include "transport/unreliable_sender.hpp"
+
+namespace pollux::transport {
+
+inline FlowSender& Transport::flow_sender_of(PeerRecord& peer) noexcept {
+  if (peer.flow_sender == nullptr) [[unlikely]] {
+    peer.flow_sender = context_.start_task<FlowSender>(peer);
+  }
+  return *peer.flow_sender;
+}
+
+inline Sender& Transport::sender_for(PeerRecord& peer, const Submission& submission) noexcept {
+  const Mode mode = peer.mailbox.options.mode;
+  if (mode == Mode::ordered || mode == Mode::unordered) [[likely]] return flow_sender_of(peer);
+  // Putting a message together, or seeing it taken, needs a receiver that remembers.
+  if (mode == Mode::at_least_once && (!submission.block.empty() || submission.confirm)) {
+    return flow_sender_of(peer);
+  }
+  if (peer.plain_sender == nullptr) [[unlikely]] {
+    if (mode == Mode::unreliable) {
+      peer.plain_sender = context_.start_task<UnreliableSender>(peer);
+    } else {
+      peer.plain_sender = context_.start_task<DatagramSender>(peer);
+    }
+  }
+  return *peer.plain_sender;
+}
+
+void Transport::submit(Mailbox& mailbox, const Submission& submission) noexcept {
+  PeerRecord* const peer =
+      context_.peers.find_or_add(mailbox, route_to(mailbox, submission.peer.address()));
+  if (peer == nullptr || (is_after(peer->failure.id, submission.seen) &&
+                          peer->failure.concerns(submission.peer.incarnation()))) [[unlikely]] {
+    refuse(mailbox, submission, peer);
+    return;
+  }
+  sender_for(*peer, submission).enqueue(submission);
+}
+
+void Transport::refuse(Mailbox& mailbox, const Submission& submission,
+                       const PeerRecord* peer) noexcept {
+  Parcel& parcel = context_.parcels.create(submission);
+  parcel.cause = peer != nullptr ? Cause::earlier_failure : Cause::too_many_peers;
+  parcel.failure = peer != nullptr ? peer->failure : Failure{mailbox.next_failure()};
+  mailbox.end(parcel, 0);
+}
+
+void Transport::watch(Mailbox& mailbox, const Peer& peer) noexcept {
+  if (PeerRecord* const record = context_.peers.find_or_add(mailbox, route_to(mailbox, peer.address()))) {
+    flow_sender_of(*record).watch(peer.incarnation());
+  } else {
+    mailbox.notify({.kind = Event::Kind::peer_dead, .cause = Cause::too_many_peers, .peer = peer});
+  }
+}
+
+void Transport::unwatch(Mailbox& mailbox, const Peer& peer) noexcept {
+  const PeerRecord* const record = context_.peers.find(route_to(mailbox, peer.address()));
+  if (record != nullptr && record->flow_sender != nullptr) record->flow_sender->unwatch();
+}
+
+void Transport::on_taken(Mailbox& mailbox, const Receipt& receipt) noexcept {
+  const PeerRecord* const peer = context_.peers.find(route_to(mailbox, receipt.from));
+  if (peer != nullptr && peer->inbound.token == receipt.token && peer->receiver != nullptr) {
+    peer->receiver->on_taken(receipt.below);
+  }
+}
+
+void Transport::stop_receiving(Mailbox& mailbox) noexcept {
+  if (!std::exchange(mailbox.receiving, false)) return;
+  for (PeerRecord& peer : mailbox.peers) dispatcher_.close_inbound(peer);
+}
+
+void Transport::stop_sending(Mailbox& mailbox) noexcept {
+  for (PeerRecord& peer : mailbox.peers) {
+    if (peer.flow_sender != nullptr) peer.flow_sender->abort();
+    if (peer.plain_sender != nullptr) peer.plain_sender->abort();
+    context_.stop_task(peer.flow_sender);
+    context_.stop_task(peer.plain_sender);
+    peer.outbound = {};
+  }
+}
+
+void Transport::unbind(Mailbox& mailbox) noexcept {
+  stop_sending(mailbox);
+  while (!mailbox.peers.empty()) {
+    context_.stop_task(mailbox.peers.front().receiver);
+    context_.peers.destroy(mailbox.peers.front());
+  }
+  dispatcher_.mailbox_at(mailbox.options.port) = nullptr;
+}
+
+}  // namespace pollux::transport

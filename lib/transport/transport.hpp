@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+
+#include "transport/context.hpp"
+#include "transport/dispatcher.hpp"
+#include "transport/mailbox.hpp"
+
+namespace pollux::transport {
+
+/// All flows of one engine.
+class Transport : Pinned {
+ public:
+  Transport(const Parameters& parameters, net::Interface& interface, const Clock& clock,
+            Tally& tally)
+      : context_{parameters, interface, clock, tally}, dispatcher_{context_} {}
+
+  [[nodiscard]] bool is_bound(std::uint16_t port) noexcept {
+    return dispatcher_.mailbox_at(port) != nullptr;
+  }
+  void bind(Mailbox& mailbox) noexcept { dispatcher_.mailbox_at(mailbox.options.port) = &mailbox; }
+  void stop_receiving(Mailbox& mailbox) noexcept;
+  void stop_sending(Mailbox& mailbox) noexcept;
+  /// Forgets all of its peers, without a word to them.
+  void unbind(Mailbox& mailbox) noexcept;
+
+  /// Only while `parcels()` is not full.
+  void submit(Mailbox& mailbox, const Submission& submission) noexcept;
+  void watch(Mailbox& mailbox, const Peer& peer) noexcept;
+  void unwatch(Mailbox& mailbox, const Peer& peer) noexcept;
+
+  /// The application has come as far as a receipt.
+  void on_taken(Mailbox& mailbox, const Receipt& receipt) noexcept;
+  /// The mailbox's budget has more room.
+  void on_room(Mailbox& mailbox) noexcept { context_.scheduler.wake_all(mailbox.starved); }
+
+  /// The steps of a turn. Each says whether it did anything.
+  bool receive() noexcept { return dispatcher_.receive(); }
+  bool expire() noexcept { return context_.scheduler.expire(); }
+  bool retire() noexcept { return context_.peers.retire(context_.now()); }
+  bool transmit() noexcept { return context_.scheduler.transmit(); }
+
+  void read_clock() noexcept { context_.scheduler.read_clock(); }
+  [[nodiscard]] Instant next_deadline() const noexcept {
+    return std::min(context_.scheduler.next_deadline(), context_.peers.next_retirement());
+  }
+
+  [[nodiscard]] ParcelStore& parcels() noexcept { return context_.parcels; }
+  [[nodiscard]] Secrets& secrets() noexcept { return context_.secrets; }
+
+ private:
+  [[nodiscard]] static net::Route route_to(const Mailbox& mailbox, Address address) noexcept {
+    return {address.host, address.port, mailbox.options.port};
+  }
+  [[nodiscard]] Sender& sender_for(PeerRecord& peer, const Submission& submission) noexcept;
+  [[nodiscard]] FlowSender& flow_sender_of(PeerRecord& peer) noexcept;
+  void refuse(Mailbox& mailbox, const Submission& submission, const PeerRecord* peer) noexcept;
+
+  Context context_;
+  Dispatcher dispatcher_;
+};
+
+}  // namespace pollux::transport
