@@ -11,9 +11,9 @@ using QueueHook =
 
 /// First in, first out, of objects that live elsewhere.
 template <class T>
-using Queue = boost::intrusive::slist<T, boost::intrusive::linear<true>,
-                                      boost::intrusive::cache_last<true>,
-                                      boost::intrusive::constant_time_size<false>>;
+using Queue =
+    boost::intrusive::slist<T, boost::intrusive::linear<true>, boost::intrusive::cache_last<true>,
+                            boost::intrusive::constant_time_size<false>>;
 
 /// A member for what may stand in a `List`. It leaves the list when it is destroyed.
 using ListHook =

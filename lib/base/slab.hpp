@@ -70,8 +70,10 @@ class Slab {
     std::byte* const slot = slots_.take();
     if (slot == nullptr) return nullptr;
     // `T()` would zero the whole object first.
-    if constexpr (sizeof...(Arguments) == 0) return new (slot) T;
-    else return new (slot) T(std::forward<Arguments>(arguments)...);
+    if constexpr (sizeof...(Arguments) == 0)
+      return new (slot) T;
+    else
+      return new (slot) T(std::forward<Arguments>(arguments)...);
   }
 
   void destroy(T* object) noexcept {

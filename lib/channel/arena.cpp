@@ -16,7 +16,8 @@ std::uint64_t replace_top(std::uint64_t stack, std::uint32_t top) noexcept {
 
 // A free block holds the number of the next. A thread that loses the race for it may read this
 // while the winner writes its own bytes, but then its exchange fails and the value is not used.
-[[gnu::no_sanitize_thread, gnu::noinline]] std::uint32_t read_link(const std::byte* block) noexcept {
+[[gnu::no_sanitize_thread, gnu::noinline]] std::uint32_t read_link(
+    const std::byte* block) noexcept {
   return *reinterpret_cast<const volatile std::uint32_t*>(block);
 }
 

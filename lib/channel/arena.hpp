@@ -36,7 +36,8 @@ class Arena : public std::enable_shared_from_this<Arena>, Pinned {
 
   /// For application threads, since it may call the kernel.
   void trim() noexcept {
-    if (untrimmed_.load(std::memory_order_relaxed)) [[unlikely]] trim_now();
+    if (untrimmed_.load(std::memory_order_relaxed)) [[unlikely]]
+      trim_now();
   }
 
   /// Passes a block's ownership to a `Buffer`.

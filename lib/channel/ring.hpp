@@ -70,10 +70,9 @@ class RingWriter {
         RingMemory::stamp_of(head_)) [[unlikely]] {
       following.store(0, std::memory_order_relaxed);
     }
-    memory_->header(at).store(
-        std::uint64_t{static_cast<std::uint8_t>(kind)} << 48U | size << 32U |
-            RingMemory::stamp_of(at),
-        std::memory_order_release);  // Pairs with `peek`.
+    memory_->header(at).store(std::uint64_t{static_cast<std::uint8_t>(kind)} << 48U | size << 32U |
+                                  RingMemory::stamp_of(at),
+                              std::memory_order_release);  // Pairs with `peek`.
   }
 
   [[nodiscard]] RingPosition head() const noexcept { return head_; }
@@ -111,8 +110,9 @@ class RingReader {
   [[nodiscard]] Record peek() const noexcept {
     const std::uint64_t header = memory_->header(tail_).load(std::memory_order_acquire);
     if (static_cast<std::uint32_t>(header) != RingMemory::stamp_of(tail_)) return {};
-    return {static_cast<Kind>(header >> 48U),
-            {memory_->slot(tail_) + RingMemory::kHeader, static_cast<std::uint16_t>(header >> 32U)}};
+    return {
+        static_cast<Kind>(header >> 48U),
+        {memory_->slot(tail_) + RingMemory::kHeader, static_cast<std::uint16_t>(header >> 32U)}};
   }
 
   /// Steps over the record from `peek`, whose body stays valid until `release`.

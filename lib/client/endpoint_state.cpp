@@ -86,9 +86,8 @@ Status EndpointState::close(Duration timeout) noexcept {
   }
   stop_sending();
   reader_.discard();
-  attachment_.driver->control([&](channel::Control& engine) {
-    engine.close(*attachment_.channel);
-  });
+  attachment_.driver->control(
+      [&](channel::Control& engine) { engine.close(*attachment_.channel); });
   // A dedicated engine may have reported more until just now.
   reader_.discard();
   phase_ = Phase::closed;

@@ -17,12 +17,14 @@ CauseLabel label_of(Cause cause) noexcept {
   switch (cause) {
     case Cause::none: return {"none", "no cause"};
     case Cause::no_host: return {"no_host", "no host answers at that address"};
-    case Cause::no_port: return {"no_port", "the host answers, but no endpoint is open on that port"};
+    case Cause::no_port:
+      return {"no_port", "the host answers, but no endpoint is open on that port"};
     case Cause::peer_silent: return {"peer_silent", "the peer stopped answering"};
     case Cause::peer_closed: return {"peer_closed", "the peer closed its endpoint"};
     case Cause::peer_restarted: return {"peer_restarted", "the peer has restarted"};
     case Cause::flow_dropped: return {"flow_dropped", "the peer gave up on this endpoint"};
-    case Cause::too_large: return {"too_large", "the message is larger than the receiver's max_message"};
+    case Cause::too_large:
+      return {"too_large", "the message is larger than the receiver's max_message"};
     case Cause::earlier_failure: return {"earlier_failure", "an earlier send to the peer failed"};
     case Cause::closed: return {"closed", "this endpoint closed first"};
     case Cause::too_many_peers: return {"too_many_peers", "this node has too many peers"};
@@ -69,7 +71,8 @@ std::string to_string(const Event& event) {
   switch (event.kind) {
     case Event::Kind::completed: return "a send to " + peer + " completed";
     case Event::Kind::failed:
-      return "a send to " + peer + " failed (" + std::string{to_string(event.status)} + "): " + cause;
+      return "a send to " + peer + " failed (" + std::string{to_string(event.status)} +
+             "): " + cause;
     case Event::Kind::writable: return peer + " has room again";
     case Event::Kind::peer_reset: return peer + " has restarted";
     case Event::Kind::peer_dead: return peer + " is gone: " + cause;

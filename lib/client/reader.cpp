@@ -96,7 +96,8 @@ Reader::Holds Reader::load_event(const channel::Happening& happening) noexcept {
 [[gnu::always_inline]] inline bool Reader::prepare(bool handles_events) noexcept {
   handles_events_ = handles_events;
   allowance_ = kRecordsPerPoll;
-  if (discarded_) [[unlikely]] return false;
+  if (discarded_) [[unlikely]]
+    return false;
   release();
   submitter_.flush();
   channel::Driver& driver = *attachment_.driver;
@@ -125,7 +126,8 @@ Reader::Holds Reader::first(bool handles_events) noexcept {
 Reader::Holds Reader::next() noexcept {
   // The replies to one frame leave before the next is handled, so that both ends work at once.
   submitter_.flush();
-  if (discarded_) [[unlikely]] return Holds::nothing;
+  if (discarded_) [[unlikely]]
+    return Holds::nothing;
   release();
   const Holds holds = load_next();
   if (holds == Holds::nothing) release();

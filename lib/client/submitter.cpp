@@ -52,13 +52,17 @@ Submitter::Submitter(Attachment attachment, channel::Outbox& outbox)
 [[gnu::always_inline]] inline Submitter::Draft Submitter::draft(const Peer& peer,
                                                                 std::size_t body_size) noexcept {
   const Address address = peer.address();
-  if (address.host == Ipv4::any || address.port == 0) [[unlikely]] return {Status::invalid_peer};
+  if (address.host == Ipv4::any || address.port == 0) [[unlikely]]
+    return {Status::invalid_peer};
   Ledger::Entry* const entry = ledger_.entry_for(address);
-  if (entry == nullptr) [[unlikely]] return {Status::no_memory};
+  if (entry == nullptr) [[unlikely]]
+    return {Status::no_memory};
   const Status status = ledger_.admit(*entry, peer.incarnation());
-  if (status != Status::ok) [[unlikely]] return {status};
+  if (status != Status::ok) [[unlikely]]
+    return {status};
   std::byte* const body = ring_.claim(body_size);
-  if (body == nullptr) [[unlikely]] return {Status::would_block};
+  if (body == nullptr) [[unlikely]]
+    return {Status::would_block};
   return {Status::ok, entry, body};
 }
 
@@ -67,12 +71,9 @@ Submitter::Submitter(Attachment attachment, channel::Outbox& outbox)
                                                       const std::byte* end,
                                                       std::size_t payload) noexcept {
   const bool leaves_at_once = runs_inline_ && Ledger::is_idle(*draft.entry);
-  new (draft.body) Target{peer.address().host,
-                          peer.incarnation(),
-                          draft.entry->id,
-                          signals_.seen.load(std::memory_order_relaxed),
-                          peer.address().port,
-                          static_cast<std::uint16_t>(messages)};
+  new (draft.body) Target{peer.address().host, peer.incarnation(),
+                          draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),
+                          peer.address().port, static_cast<std::uint16_t>(messages)};
   ledger_.charge(*draft.entry, channel::cost_of(payload));
   ring_.publish(kind, static_cast<std::size_t>(end - draft.body));
   if (!runs_inline_) return;
@@ -82,7 +83,8 @@ Submitter::Submitter(Attachment attachment, channel::Outbox& outbox)
 
 Status Submitter::offer(const Peer& peer, Bytes bytes) noexcept {
   const std::size_t payload = packed_size(bytes.size());
-  if (payload > frame_payload_) [[unlikely]] return offer_copy(peer, {&bytes, 1}, bytes.size(), {});
+  if (payload > frame_payload_) [[unlikely]]
+    return offer_copy(peer, {&bytes, 1}, bytes.size(), {});
   flush_unless_fits(payload);
   const Draft record = draft(peer, sizeof(Target) + payload);
   if (record.status == Status::ok) [[likely]] {
@@ -101,9 +103,9 @@ Status Submitter::offer(const Peer& peer, std::span<const Bytes> pieces,
 
 Status Submitter::offer(const Peer& peer, Buffer& buffer, const SendOptions& options) noexcept {
   const bool without_handshake = mode_ == Mode::unreliable || mode_ == Mode::at_least_once;
-  const bool lendable = attachment_.channel->arena().owns(buffer) && mode_ != Mode::unreliable &&
-                        packed_size(buffer.size()) > (without_handshake ? frame_payload_
-                                                                        : kSmallestLent);
+  const bool lendable =
+      attachment_.channel->arena().owns(buffer) && mode_ != Mode::unreliable &&
+      packed_size(buffer.size()) > (without_handshake ? frame_payload_ : kSmallestLent);
   if (!lendable) {
     const Bytes bytes = buffer.bytes();
     const Status status = offer(peer, {&bytes, 1}, options);

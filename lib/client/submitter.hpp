@@ -31,7 +31,8 @@ class Submitter : Pinned {
   template <class Attempt>
   Status once(const Peer& peer, Attempt attempt) noexcept {
     Status status = attempt();
-    if (status != Status::would_block) [[likely]] return status;
+    if (status != Status::would_block) [[likely]]
+      return status;
     // Acknowledgements may be waiting in the port, and a caller that only retries never polls.
     if (advance() && (status = attempt()) != Status::would_block) return status;
     note_blocked(peer);
@@ -42,7 +43,8 @@ class Submitter : Pinned {
   template <class Attempt>
   Status patiently(Duration timeout, Attempt attempt) noexcept {
     Status status = attempt();
-    if (status != Status::would_block) [[likely]] return status;
+    if (status != Status::would_block) [[likely]]
+      return status;
     flush();
     for (Waiter waiter{attachment_, timeout}; status == Status::would_block; status = attempt()) {
       if (signals_.must_poll.load(std::memory_order_relaxed)) return Status::must_poll;

@@ -55,8 +55,8 @@ std::shared_ptr<channel::Channel> EndpointTable::open(const EndpointOptions& opt
   facts.options.address = facts.subnet.host;
   facts.options.port = choose_port(options.port);
   // What can never fit must fail at its sender, not wait for room.
-  facts.options.max_message = std::min(
-      {options.max_message, arena_->largest_block(), transport::Reassembler::kMaxMessage});
+  facts.options.max_message =
+      std::min({options.max_message, arena_->largest_block(), transport::Reassembler::kMaxMessage});
   auto channel = std::make_shared<channel::Channel>(facts, arena_);
   auto endpoint = std::make_unique<Endpoint>(channel, reserve_, shared_, unsettled_);
   static_cast<void>(intake_.add(*channel, *endpoint));

@@ -30,17 +30,17 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
 
 class Engine::Parts {
  public:
-  Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
-      : interface{{config.address, config.prefix_length}, link, pool, tally},
-        transport{parameters_of(config, link), interface, clock, tally},
-        intake{transport, tally},
-        endpoints{{.subnet = interface.subnet(),
-                   .frame_payload = transport::frame_payload_for(config.mtu)},
-                  config.arena_bytes,
-                  {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
-                  transport,
-                  intake,
-                  tally} {}
+  Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock) : interface {
+    {config.address, config.prefix_length}, link, pool, tally
+  }, transport{parameters_of(config, link), interface, clock, tally}, intake{transport, tally},
+      endpoints{
+          {.subnet = interface.subnet(), .frame_payload = transport::frame_payload_for(config.mtu)},
+          config.arena_bytes,
+          {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
+          transport,
+          intake,
+          tally} {
+  }
 
   template <bool kThorough>
   bool turn() noexcept {

@@ -51,7 +51,8 @@ bool Intake::take_some() noexcept {
   }
   for (std::size_t look = std::min(kColdPerTurn, sources_.size() - hot); look != 0; --look) {
     if (++rotation_ >= sources_.size()) rotation_ = 0;
-    if (Source* const source = sources_[rotation_].get(); source != nullptr && source->ring.peek()) {
+    if (Source* const source = sources_[rotation_].get();
+        source != nullptr && source->ring.peek()) {
       any |= drain(*source);
     }
   }

@@ -49,7 +49,8 @@ class Interface : Pinned {
   [[nodiscard]] std::span<pmd::Packet> receive() noexcept {
     while (received_count_ != 0) received_[--received_count_] = {};
     received_count_ = link_count_ = link_.receive(std::span{received_}.first(pmd::kBurst));
-    if (!loopback_.empty()) [[unlikely]] receive_loopback();
+    if (!loopback_.empty()) [[unlikely]]
+      receive_loopback();
     if (received_count_ != 0) tally_.add(Counter::frames_received, received_count_);
     return {received_.data(), received_count_};
   }
@@ -65,7 +66,8 @@ class Interface : Pinned {
   /// An empty packet when the pool has run dry.
   [[nodiscard]] pmd::Packet allocate() noexcept {
     pmd::Packet packet = pool_.allocate();
-    if (!packet) [[unlikely]] tally_.add(Counter::pool_empty);
+    if (!packet) [[unlikely]]
+      tally_.add(Counter::pool_empty);
     return packet;
   }
 

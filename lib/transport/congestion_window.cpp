@@ -18,7 +18,8 @@ constexpr Duration kSoftwareTarget = std::chrono::microseconds{200};
 constexpr std::uint64_t kTargetQueueBits = std::uint64_t{40} * 1538 * 8;
 
 float ratio(Duration part, Duration whole) noexcept {
-  return static_cast<float>(part.count()) / static_cast<float>(std::max(whole, Duration{1}).count());
+  return static_cast<float>(part.count()) /
+         static_cast<float>(std::max(whole, Duration{1}).count());
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ void CongestionWindow::on_feedback(const Feedback& feedback, Instant now,
     frames_ = std::min(frames_, float{kMaxWindow});
   }
   if (now < round_ends_) return;
-  if (limited_ && round_delay_ != Duration::max() && (round_delay_ > target_ || feedback.congested)) {
+  if (limited_ && round_delay_ != Duration::max() &&
+      (round_delay_ > target_ || feedback.congested)) {
     starting_ = false;
     const float excess = ratio(std::max(round_delay_ - target_, target_ / 4), round_trip.latest());
     frames_ = std::max(kMinFrames, frames_ * (1 - std::min(kMaxDecrease, kDecrease * excess)));

@@ -27,7 +27,8 @@ class CongestionWindow {
 
   /// Whether another frame may join `in_flight` now. A refusal is what lets the window grow.
   [[nodiscard]] bool admits(std::uint32_t in_flight, Instant now) noexcept {
-    if (static_cast<float>(in_flight) < frames_ && now >= paced_until_) [[likely]] return true;
+    if (static_cast<float>(in_flight) < frames_ && now >= paced_until_) [[likely]]
+      return true;
     limited_ = true;
     return false;
   }
@@ -39,7 +40,8 @@ class CongestionWindow {
 
   /// Frames have just left.
   void on_sent(Instant now, const RoundTrip& round_trip) noexcept {
-    if (frames_ < 1) [[unlikely]] pace(now, round_trip);
+    if (frames_ < 1) [[unlikely]]
+      pace(now, round_trip);
   }
   [[nodiscard]] Instant paced_until() const noexcept { return paced_until_; }
 

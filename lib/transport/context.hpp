@@ -37,14 +37,12 @@ struct Context : Pinned {
   static constexpr std::size_t kTaskSize = 512;
 
   Context(const Parameters& chosen, net::Interface& network, const Clock& clock, Tally& counters)
-      : parameters{chosen},
-        interface{network},
-        tally{counters},
-        scheduler{network, clock},
-        secrets{chosen.seed},
-        peers{secrets.draw(), counters},
-        parcels{chosen.frame_payload},
-        held_frames{chosen.lendable_packets + 1} {}
+      : parameters{chosen}, interface {
+    network
+  }, tally{counters}, scheduler{network, clock}, secrets{chosen.seed},
+      peers{secrets.draw(), counters}, parcels{chosen.frame_payload},
+      held_frames{chosen.lendable_packets + 1} {
+  }
 
   [[nodiscard]] Instant now() const noexcept { return scheduler.now(); }
 

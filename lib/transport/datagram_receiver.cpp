@@ -36,7 +36,8 @@ void DatagramReceiver::on_probe(Mailbox& mailbox, const net::Route& route, const
 
 void DatagramReceiver::begin_ack(const Mailbox& mailbox, const net::Route& route,
                                  const Header& header) noexcept {
-  if (header_.ack_token != header.token || PeerRecord::key_of(route_) != PeerRecord::key_of(route) ||
+  if (header_.ack_token != header.token ||
+      PeerRecord::key_of(route_) != PeerRecord::key_of(route) ||
       header.seq - body_.base >= std::numeric_limits<decltype(arrived_)>::digits) {
     flush();
     route_ = route;

@@ -65,8 +65,6 @@ void DatagramSender::give_up(Cause cause) noexcept {
   forget_path();
 }
 
-void DatagramSender::on_idle() noexcept {
-  linger(peer_.plain_sender);
-}
+void DatagramSender::on_idle() noexcept { linger(peer_.plain_sender); }
 
 }  // namespace pollux::transport

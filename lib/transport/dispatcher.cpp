@@ -27,7 +27,8 @@ bool is_inbound(const PeerRecord* peer, Token token) noexcept {
 }  // namespace
 
 inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
-  if (peer.receiver == nullptr) [[unlikely]] peer.receiver = context_.start_task<Receiver>(peer);
+  if (peer.receiver == nullptr) [[unlikely]]
+    peer.receiver = context_.start_task<Receiver>(peer);
   return *peer.receiver;
 }
 
@@ -58,7 +59,8 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
     context_.tally.add(Counter::drop_truncated);
     return;
   }
-  const Frame frame{load<Header>(datagram.payload.data()), datagram.payload.subspan(sizeof(Header))};
+  const Frame frame{load<Header>(datagram.payload.data()),
+                    datagram.payload.subspan(sizeof(Header))};
   if (frame.header.version() != kVersion) [[unlikely]] {
     context_.tally.add(Counter::drop_version);
     return;
@@ -75,7 +77,8 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
 void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   context_.scheduler.read_clock();
   for (pmd::Packet& packet : burst) {
-    if (net::Datagram datagram; context_.interface.open(packet, datagram)) on_frame(datagram, packet);
+    if (net::Datagram datagram; context_.interface.open(packet, datagram))
+      on_frame(datagram, packet);
   }
   datagrams_.flush();
   if (context_.interface.take_news()) context_.scheduler.wake_all(context_.unresolved);

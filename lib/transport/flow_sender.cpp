@@ -70,7 +70,8 @@ void FlowSender::on_cookie(const Greeting& cookie) noexcept {
 }
 
 void FlowSender::on_ack(const Acknowledgement& ack) noexcept {
-  if (state_ < State::starting || !is_plausible(ack)) [[unlikely]] return;
+  if (state_ < State::starting || !is_plausible(ack)) [[unlikely]]
+    return;
   if (state_ == State::starting) [[unlikely]] {
     state_ = State::open;
     context_.tally.add(Counter::flows_opened);

@@ -28,7 +28,8 @@ Receiver::~Receiver() {
                                                                   bool may_deliver,
                                                                   bool forced) noexcept {
   const std::uint32_t messages = count_packed(packed);
-  if (messages == 0) [[unlikely]] return reject(Counter::drop_length);
+  if (messages == 0) [[unlikely]]
+    return reject(Counter::drop_length);
   if (!may_deliver) return Verdict::early;
   return mailbox_.deliver({sender(), packed, messages, forced}, packet) ? Verdict::used
                                                                         : Verdict::no_room;
@@ -40,7 +41,8 @@ Receiver::~Receiver() {
                                                               bool forced) noexcept {
   const FrameType type = frame.header.type();
   if (message_.covers(frame.header.seq)) {
-    if (type != FrameType::more) [[unlikely]] return reject(Counter::drop_type);
+    if (type != FrameType::more) [[unlikely]]
+      return reject(Counter::drop_type);
     if (!message_.place(frame.header.seq, frame.body)) return reject(Counter::drop_length);
     context_.tally.add(Counter::bytes_copied, frame.body.size());
     if (message_.complete()) mailbox_.complete(sender(), message_.finish());
@@ -80,8 +82,10 @@ void Receiver::on_data(const Frame& frame, pmd::Packet& packet, bool congested) 
   received_.add(header.seq);
   peer_.inbound.used = true;
   arrived_at_ = context_.now();
-  if (!held_.empty()) [[unlikely]] use_held();
-  if (header.has(flag::kConfirm) || confirm_below_) [[unlikely]] follow_confirmations(&header);
+  if (!held_.empty()) [[unlikely]]
+    use_held();
+  if (header.has(flag::kConfirm) || confirm_below_) [[unlikely]]
+    follow_confirmations(&header);
   if (congested) flags_ |= flag::kCongested;
   if (++unacked_ >= kAckEvery || header.has(flag::kAckNow) || congested || had_hole || ahead != 0 ||
       verdict != Verdict::used) {
@@ -223,7 +227,7 @@ void Receiver::expire() noexcept {
     next_look_ = now + kLinger;
   }
   const bool abandoned = unfinished && quiet_ >= std::max(context_.parameters.peer_timeout,
-                                                         10 * kLongestProbeInterval);
+                                                          10 * kLongestProbeInterval);
   const bool done = !unfinished && !heard_ && quiet_ != Duration{} && receipts_ == 0 && !ack_due_;
   if (broken_ || abandoned || done) {
     Context& context = context_;

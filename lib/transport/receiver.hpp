@@ -28,7 +28,8 @@ class Receiver final : public Task {
     header.ack_token = peer_.inbound.token;
     header.ack = accepted();
     header.credit = Coarse{credit()};
-    header.ack_delay = Coarse{static_cast<std::uint64_t>((context_.now() - arrived_at_) / kDelayUnit)};
+    header.ack_delay =
+        Coarse{static_cast<std::uint64_t>((context_.now() - arrived_at_) / kDelayUnit)};
     unacked_ = 0;
   }
   /// False if the pool is dry.

@@ -42,10 +42,12 @@ class ReliableSender : public Sender {
   }
 
   bool transmit() noexcept final {
-    if (!resolve() || !session().prepare()) [[unlikely]] return false;
+    if (!resolve() || !session().prepare()) [[unlikely]]
+      return false;
     const bool more = resend() || send_new();
     // After the data, so that its answer covers them.
-    if (probe_due_) [[unlikely]] probe();
+    if (probe_due_) [[unlikely]]
+      probe();
     return more;
   }
 
@@ -131,8 +133,8 @@ class ReliableSender : public Sender {
     }
     for (Queue<Parcel>& cut = queue_.cut(); !cut.empty() && cut.front().end <= acked_;) {
       if (cut.front().confirm && !(ack.taken && cut.front().end <= *ack.taken)) break;
-      peer_.mailbox.end(take_front(cut), static_cast<std::size_t>(window_.frames()) *
-                                             session().frame_payload());
+      peer_.mailbox.end(take_front(cut),
+                        static_cast<std::size_t>(window_.frames()) * session().frame_payload());
       if (queue_.empty()) prober_.on_progress();
     }
     if (has_frames()) context_.scheduler.wake(*this);
@@ -145,8 +147,8 @@ class ReliableSender : public Sender {
     if (is_busy()) {
       const bool paced = window_.paced_until() > now && has_frames();
       if (!paced || flights_.in_flight() != 0) prober_.expect(now, patience());
-      due = std::min({prober_.deadline(), flights_.deadline(),
-                      paced ? window_.paced_until() : kNever});
+      due = std::min(
+          {prober_.deadline(), flights_.deadline(), paced ? window_.paced_until() : kNever});
     }
     context_.scheduler.expire_by(*this, due);
   }
@@ -214,7 +216,8 @@ class ReliableSender : public Sender {
   [[nodiscard]] bool send_new() noexcept {
     while (!queue_.waiting().empty()) {
       Parcel& parcel = queue_.waiting().front();
-      if (!parcel.sealed && !session().may_start(parcel)) [[unlikely]] return false;
+      if (!parcel.sealed && !session().may_start(parcel)) [[unlikely]]
+        return false;
       if (!may_send(next_)) return false;
       pmd::Packet packet = flights_.can_add() ? take_packet() : pmd::Packet{};
       if (!packet) return true;

@@ -17,9 +17,9 @@ Retransmission::Progress Retransmission::on_ack(const Acknowledgement& ack, Inst
   Progress progress;
   Departure newest = arrived_;
   bool newest_was_resent = false;
-  const Seq end = std::max(ack.below, ack.bitmap.empty()
-                                          ? ack.below
-                                          : ack.base + static_cast<std::uint32_t>(ack.bitmap.size() * 8));
+  const Seq end = std::max(
+      ack.below, ack.bitmap.empty() ? ack.below
+                                    : ack.base + static_cast<std::uint32_t>(ack.bitmap.size() * 8));
   for (auto before = flights_.before_begin(); std::next(before) != flights_.end();) {
     Flight& flight = *std::next(before);
     if (flight.seq >= end) break;
@@ -98,7 +98,8 @@ void Retransmission::mark_lost(Flight& flight) noexcept {
 
 Flight* Retransmission::find_lost() noexcept {
   const auto from = lost_from_ == nullptr ? flights_.begin() : flights_.iterator_to(*lost_from_);
-  lost_from_ = &*std::find_if(from, flights_.end(), [](const Flight& flight) { return flight.lost; });
+  lost_from_ =
+      &*std::find_if(from, flights_.end(), [](const Flight& flight) { return flight.lost; });
   return lost_from_;
 }
 

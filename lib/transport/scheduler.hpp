@@ -63,7 +63,8 @@ class Scheduler : Pinned {
   /// A timer only ever moves earlier. Most are put off again and again, and it is cheaper to let
   /// one expire early than to move it each time.
   void expire_by(Task& task, Instant due) noexcept {
-    if (due < task.due_) [[unlikely]] move_timer(task, due);
+    if (due < task.due_) [[unlikely]]
+      move_timer(task, due);
   }
 
   /// Each says whether it did anything.

@@ -26,7 +26,8 @@ bool Secrets::verify(const Greeting& greeting, const net::Route& route, Token to
 
 std::uint64_t Secrets::hash(Bytes bytes) const noexcept {
   std::uint64_t result = 0;
-  static_assert(sizeof result == crypto_shorthash_BYTES && sizeof key_ == crypto_shorthash_KEYBYTES);
+  static_assert(sizeof result == crypto_shorthash_BYTES &&
+                sizeof key_ == crypto_shorthash_KEYBYTES);
   crypto_shorthash(reinterpret_cast<unsigned char*>(&result),
                    reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
                    reinterpret_cast<const unsigned char*>(key_.data()));

@@ -23,9 +23,11 @@ bool Sender::fail_all(Cause cause, Incarnation incarnation) noexcept {
   const Failure failure{peer_.mailbox.next_failure(), incarnation};
   const bool any_cut = !queue_.cut().empty();
   while (!queue_.cut().empty()) fail(take_front(queue_.cut()), cause, failure);
-  return fail_waiting(cause, failure, [&](const Parcel& parcel) {
-    return parcel.sealed || failure.concerns(parcel.peer.incarnation());
-  }) || any_cut;
+  return fail_waiting(cause, failure,
+                      [&](const Parcel& parcel) {
+                        return parcel.sealed || failure.concerns(parcel.peer.incarnation());
+                      }) ||
+         any_cut;
 }
 
 void Sender::fail(Parcel& parcel, Cause cause, const Failure& failure) noexcept {

@@ -16,7 +16,8 @@ inline FlowSender& Transport::flow_sender_of(PeerRecord& peer) noexcept {
 
 inline Sender& Transport::sender_for(PeerRecord& peer, const Submission& submission) noexcept {
   const Mode mode = peer.mailbox.options.mode;
-  if (mode == Mode::ordered || mode == Mode::unordered) [[likely]] return flow_sender_of(peer);
+  if (mode == Mode::ordered || mode == Mode::unordered) [[likely]]
+    return flow_sender_of(peer);
   // Putting a message together, or seeing it taken, needs a receiver that remembers.
   if (mode == Mode::at_least_once && (!submission.block.empty() || submission.confirm)) {
     return flow_sender_of(peer);
@@ -51,7 +52,8 @@ void Transport::refuse(Mailbox& mailbox, const Submission& submission,
 }
 
 void Transport::watch(Mailbox& mailbox, const Peer& peer) noexcept {
-  if (PeerRecord* const record = context_.peers.find_or_add(mailbox, route_to(mailbox, peer.address()))) {
+  if (PeerRecord* const record =
+          context_.peers.find_or_add(mailbox, route_to(mailbox, peer.address()))) {
     flow_sender_of(*record).watch(peer.incarnation());
   } else {
     mailbox.notify({.kind = Event::Kind::peer_dead, .cause = Cause::too_many_peers, .peer = peer});
