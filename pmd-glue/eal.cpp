@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include <atomic>
+#include <cstring>
 #include <utility>
 
 #include <pollux/error.hpp>
@@ -34,6 +35,21 @@ bool can_map_hugepages(std::size_t bytes) {
       RTE_ALIGN_CEIL(bytes, static_cast<std::size_t>(status.st_blksize));
   void* memory = mmap(nullptr, whole_pages, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   return memory != MAP_FAILED && munmap(memory, whole_pages) == 0;
+}
+
+/// The EAL aborts on a processor that exists but is barred, as in a container.
+void check_cpus(const EalArguments& arguments, const Cpus& unpinned) {
+  Cpus all;
+  std::memset(&all, 0xff, sizeof all);
+  move_this_thread(all);
+  const Cpus usable = this_thread_cpus();
+  move_this_thread(unpinned);
+  for (const unsigned cpu : arguments.listed_cpus()) {
+    if (CPU_ISSET(cpu, &usable)) continue;
+    throw UsageError{"the EAL's -l names lcore " + std::to_string(cpu) +
+                     ", which this process cannot use: choose among those that 'taskset -cp $$' "
+                     "lists, or drop -l"};
+  }
 }
 
 [[noreturn]] void explain_failure(int error) {
@@ -80,6 +96,7 @@ void initialise(const EalArguments& arguments, const Cpus& unpinned) {
 Eal::Eal(std::vector<std::string> arguments) {
   EalArguments completed{std::move(arguments)};
   completed.check();
+  check_cpus(completed, unpinned_);
   completed.add_defaults(can_map_hugepages(completed.memory_bytes().value_or(kDefaultMemoryBytes)));
   if (used.exchange(true)) refuse_second_start();
   initialise(completed, unpinned_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdint>
+#include <sstream>
 
 #include <pollux/error.hpp>
 
@@ -66,6 +67,19 @@ std::optional<std::size_t> EalArguments::memory_bytes() const {
     throw UsageError{"the EAL's -m is '" + text + "': give a number of MiB, as in -m 256"};
   }
   return std::size_t{mebibytes} << 20U;
+}
+
+std::vector<unsigned> EalArguments::listed_cpus() const {
+  std::vector<unsigned> cpus;
+  for (const std::string& list : values("-l")) {
+    std::istringstream text{list};
+    char before = ',';
+    for (std::uint16_t cpu = 0; text >> cpu; text >> before) {
+      while (before == '-' && cpus.back() + 1 < cpu) cpus.push_back(cpus.back() + 1);
+      cpus.push_back(cpu);
+    }
+  }
+  return cpus;
 }
 
 void EalArguments::check() const {

@@ -26,6 +26,9 @@ class EalArguments {
   /// What `-m` asks for.
   [[nodiscard]] std::optional<std::size_t> memory_bytes() const;
 
+  /// The processors that `-l` names, as far as it can be read.
+  [[nodiscard]] std::vector<unsigned> listed_cpus() const;
+
   /// Throws `UsageError` for what would make the EAL exit, or fail with a misleading reason.
   void check() const;
 

@@ -12,10 +12,11 @@ using namespace std::chrono_literals;
 
 /// The gap between probes starts far above a round trip, and doubles while nothing happens.
 constexpr Duration kFirstProbe = 50us;
-constexpr Duration kLongestProbeGap = 1ms;
+constexpr Duration kLongestProbeGap = 200us;
 /// A neighbour that keeps the core this long is computing, not waiting for us. Yielding to it at
 /// once would cost a time slice for every message.
 constexpr Duration kHog = 500us;
+static_assert(2 * kLongestProbeGap < kHog, "two threads that poll would take each other for hogs");
 /// The core is still shared if one of this many yields has let another thread run.
 constexpr std::uint32_t kYieldsPerCheck = 32;
 

@@ -13,9 +13,9 @@ using namespace std::chrono_literals;
 
 /// While it carries traffic for the application.
 constexpr Duration kBusyPeriod = 1ms;
-/// At other times. Each wake-up delays a round trip of whoever polls on that core, and at this rate
-/// they stay under one in a thousand.
-constexpr Duration kCalmPeriod = 4ms;
+/// At other times. Each wake-up delays a round trip of whoever polls on that core by about 10 us,
+/// and at twice this rate that shows in the 99.9th percentile.
+constexpr Duration kCalmPeriod = 8ms;
 /// How long it polls for more after finding work: a peer's answer often comes within this.
 constexpr Duration kLinger = 100us;
 

@@ -48,6 +48,7 @@ TEST_CASE("an option is found however getopt lets it be spelt", "[eal]") {
   CHECK(arguments.take("--vdev") == Words{"a", "b", "c"});
   CHECK(arguments.words() == Words{"-l", "0", "-m64"});
   CHECK(arguments.memory_bytes() == 64U << 20U);
+  CHECK(EalArguments{{"-l0,2-4,9"}}.listed_cpus() == std::vector<unsigned>{0, 2, 3, 4, 9});
   CHECK_THROWS_AS(EalArguments{{"--vdev"}}.take("--vdev"), UsageError);
   CHECK_THROWS_AS(EalArguments{{"-m1G"}}.memory_bytes(), UsageError);
 }
