@@ -3,6 +3,7 @@ unit_sources = files(
   'faulty_link_test.cpp',
   'packet_test.cpp',
   'port_test.cpp',
+  'settings_test.cpp',
   'time_test.cpp',
   'turn_lock_test.cpp',
 )
