@@ -32,6 +32,8 @@ subdir('lib')
 # Programs in perf/ use the simulator too.
 subdir('tests/support')
 subdir('tests/sim/model')
+subdir('apps')
+subdir('perf')
 if get_option('tests')
   subdir('tests')
 endif

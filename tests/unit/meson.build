@@ -2,13 +2,14 @@ unit_sources = files(
   'eal_arguments_test.cpp',
   'faulty_link_test.cpp',
   'packet_test.cpp',
+  'perf_ledger_test.cpp',
   'port_test.cpp',
   'settings_test.cpp',
   'time_test.cpp',
   'turn_lock_test.cpp',
 )
 
-test_programs += executable('unit', unit_sources,
+test_programs += executable('unit', unit_sources, perf_ledger_sources,
   dependencies: [catch2_main, pollux_internals, rapidcheck, spdlog, test_eal],
   kwargs: test_program,
 )

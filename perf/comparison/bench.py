@@ -1,0 +1,142 @@
+"""Runs the measuring programs, and reads what they print."""
+
+import json
+import mmap
+import os
+import secrets
+import subprocess
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+Figures = dict[str, float]
+
+MEMORY_MIB = 256
+MAP_HUGETLB = 0x40000
+# For starting, connecting and stopping, beside the measurement itself.
+GRACE_SECONDS = 30
+
+
+class BenchError(Exception):
+    """A measurement could not be made. The text says why."""
+
+
+class Layout(Enum):
+    PAIR = auto()  # Two processes with inline progress, a core each.
+    LOOP = auto()  # One process: an application core for both ends, and a polling core.
+    CROWDED = auto()  # Two processes with a polling thread each, all on two cores.
+
+
+@dataclass(frozen=True)
+class Floor:
+    """A run of pollux-floor."""
+
+    sender: str
+    receiver: str
+    options: str
+
+
+@dataclass(frozen=True)
+class Pollux:
+    """A run of pollux-perf."""
+
+    layout: Layout
+    options: str
+
+
+def has_hugepages() -> bool:
+    """Whether this user can map enough of them for two processes."""
+    try:
+        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_HUGETLB
+        mmap.mmap(-1, 2 * MEMORY_MIB << 20, flags=flags).close()
+    except OSError:
+        return False
+    return True
+
+
+class Bench:
+    def __init__(self, build: Path, seconds: float) -> None:
+        self.floor = build / "perf/floor/pollux-floor"
+        self.perf = build / "perf/pollux-perf/pollux-perf"
+        for program in (self.floor, self.perf):
+            if not program.is_file():
+                raise BenchError(f"{program} is missing: run config/build")
+        allowed = sorted(os.sched_getaffinity(0))
+        self.cpus = (allowed * 2)[:2]
+        self.hugepages = has_hugepages()
+        self.seconds = seconds
+
+    def run(self, probe: Floor | Pollux) -> Figures:
+        options = [*probe.options.split(), "--seconds", str(self.seconds)]
+        if isinstance(probe, Floor):
+            receiver, sender = self._ends(self.floor, Layout.PAIR)
+            return self._run_pair(
+                [*receiver, probe.receiver, *options], [*sender, probe.sender, *options], False
+            )
+
+        options.append("--json")
+        if probe.layout is Layout.LOOP:
+            return self._run([*self._launch(self.perf, self.cpus), "--", "--loopback", *options])
+        server, client = self._ends(self.perf, probe.layout)
+        return self._run_pair(
+            [*server, "--address", "192.0.2.1/24", "--serve"],
+            [*client, "--address", "192.0.2.2/24", "--peer", "192.0.2.1", *options],
+            True,
+        )
+
+    def _launch(self, program: Path, cpus: list[int]) -> list[str]:
+        lcores = ",".join(f"{lcore}@{cpu}" for lcore, cpu in enumerate(cpus))
+        memory = "--in-memory" if self.hugepages else f"--no-huge --no-shconf -m {MEMORY_MIB}"
+        return [str(program), f"--lcores={lcores}", "--no-pci", "--no-telemetry", *memory.split()]
+
+    def _ends(self, program: Path, layout: Layout) -> list[list[str]]:
+        """The two commands, up to their own options, on a new memif link."""
+        socket = f"pollux-compare-{secrets.token_hex(8)}"
+        return [
+            [
+                *self._launch(program, self.cpus if layout is Layout.CROWDED else [cpu]),
+                f"--vdev=net_memif0,role={role},socket={socket}",
+                "--",
+            ]
+            for role, cpu in zip(("server", "client"), self.cpus)
+        ]
+
+    def _run_pair(self, server: list[str], client: list[str], serves_on: bool) -> Figures:
+        """The figures of both, or only the client's if the server has to be stopped."""
+        with self._start(server) as process:
+            try:
+                try:
+                    figures = self._run(client)
+                except BenchError:
+                    # A server that has failed is the cause, and its client only the symptom.
+                    if process.poll():
+                        self._collect(process)
+                    raise
+                return figures if serves_on else figures | self._collect(process)
+            finally:
+                process.kill()
+
+    def _run(self, command: list[str]) -> Figures:
+        with self._start(command) as process:
+            try:
+                return self._collect(process)
+            finally:
+                process.kill()
+
+    @staticmethod
+    def _start(command: list[str]) -> "subprocess.Popen[str]":
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
+        )
+
+    def _collect(self, process: "subprocess.Popen[str]") -> Figures:
+        try:
+            output, errors = process.communicate(timeout=self.seconds + GRACE_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise BenchError(f"{Path(error.cmd[0]).name} did not finish in time") from error
+        if process.returncode != 0:
+            last_words = errors.strip().rpartition("\n")[2]
+            raise BenchError(f"{last_words} (exit status {process.returncode})")
+        figures: Figures = json.loads(output.splitlines()[-1])
+        return figures

@@ -1,0 +1,102 @@
+"""Turns measurements on an unsteady machine into ratios that can be trusted.
+
+A round is the reference, then Pollux, then the reference again. It counts only if the two
+references agree, and a row's result is the median of the rounds that count, in each state.
+"""
+
+from dataclasses import dataclass
+from statistics import median
+
+from .bench import Bench, Floor
+from .rows import Row, State
+
+# The raw port's round trip tells the machine's state.
+FAST_BELOW_US = 0.6
+AGREEMENT = 0.15
+SPARE_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Reference:
+    value: float
+    # Unknown where the reference is Pollux itself.
+    state: State | None
+
+    def agrees_with(self, other: "Reference") -> bool:
+        spread = abs(self.value - other.value)
+        return self.state is other.state and spread <= AGREEMENT * max(self.value, other.value)
+
+
+@dataclass(frozen=True)
+class Round:
+    before: Reference
+    value: float
+    after: Reference
+
+    @property
+    def steady(self) -> bool:
+        return self.before.agrees_with(self.after)
+
+    @property
+    def reference(self) -> float:
+        return (self.before.value + self.after.value) / 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    row: Row
+    state: State | None
+    # Those that counted. If none did, the figures are of all rounds, and prove nothing.
+    rounds: int
+    value: float
+    reference: float
+    ratio: float
+
+    @property
+    def verdict(self) -> str:
+        if self.rounds == 0:
+            return "unsteady"
+        figure = self.value if self.row.target.absolute else self.ratio
+        bound = self.row.target.bound(self.state)
+        met = figure <= bound if self.row.quantity.lower_is_better else figure >= bound
+        return "met" if met else "missed"
+
+
+def measure_reference(bench: Bench, row: Row) -> Reference:
+    figures = bench.run(row.reference)
+    if not isinstance(row.reference, Floor):
+        return Reference(figures[row.quantity.key] / row.quantity.per_unit, None)
+    state = State.FAST if figures["rtt_p50_us"] < FAST_BELOW_US else State.SLOW
+    return Reference(figures[row.quantity.floor_key] / row.quantity.per_unit, state)
+
+
+def measure_rounds(bench: Bench, row: Row, wanted: int) -> list[Round]:
+    rounds: list[Round] = []
+    before = measure_reference(bench, row)
+    while sum(each.steady for each in rounds) < wanted and len(rounds) < wanted + SPARE_ROUNDS:
+        value = bench.run(row.subject)[row.quantity.key] / row.quantity.per_unit
+        after = measure_reference(bench, row)
+        rounds.append(Round(before, value, after))
+        before = after
+    return rounds
+
+
+def summarise(row: Row, state: State | None, rounds: list[Round]) -> Outcome:
+    return Outcome(
+        row,
+        state,
+        rounds=sum(each.steady for each in rounds),
+        value=median(each.value for each in rounds),
+        reference=median(each.reference for each in rounds),
+        ratio=median(each.value / each.reference for each in rounds),
+    )
+
+
+def compare(bench: Bench, row: Row, wanted_rounds: int) -> list[Outcome]:
+    """One outcome for each state that the machine was steady in."""
+    rounds = measure_rounds(bench, row, wanted_rounds)
+    by_state: dict[State | None, list[Round]] = {}
+    for each in rounds:
+        if each.steady:
+            by_state.setdefault(each.before.state, []).append(each)
+    return [summarise(row, state, kept) for state, kept in (by_state or {None: rounds}).items()]

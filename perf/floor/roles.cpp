@@ -1,0 +1,242 @@
+#include "roles.hpp"
+
+#include <rte_malloc.h>
+
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <thread>
+
+namespace pollux::perf {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The two EtherTypes that IEEE 802 leaves to local experiments.
+enum class Kind : std::uint16_t { ping = RTE_BE16(0x88b5), data = RTE_BE16(0x88b6) };
+
+constexpr auto kWarmUp = 30ms;
+constexpr auto kFirstFrameTimeout = 10s;
+/// The answering end takes this much silence for the end of the run.
+constexpr auto kSilence = 100ms;
+constexpr auto kPingTimeout = 20ms;
+
+/// A deadline for spinning loops, which looks at the clock too seldom to slow them.
+class Deadline {
+ public:
+  explicit Deadline(Seconds timeout) noexcept : timeout_{timeout} {}
+
+  [[nodiscard]] bool passed() noexcept {
+    if (++spins_ % kSpinsPerLook != 0) [[likely]]
+      return false;
+    if (!watch_) watch_.emplace();
+    return watch_->elapsed() > timeout_;
+  }
+
+ private:
+  static constexpr unsigned kSpinsPerLook = 256;
+
+  Seconds timeout_;
+  unsigned spins_ = 0;
+  std::optional<Stopwatch> watch_;
+};
+
+/// Hands out consecutive pieces of DPDK memory, round and round.
+class Span {
+ public:
+  explicit Span(std::size_t bytes)
+      : memory_{static_cast<std::byte*>(rte_zmalloc(nullptr, bytes, 0)), rte_free}, bytes_{bytes} {
+    if (!memory_) throw std::runtime_error{"no memory for --span: lower it, or raise the EAL's -m"};
+  }
+
+  [[nodiscard]] std::byte* next(std::size_t bytes) noexcept {
+    if (offset_ + bytes > bytes_) offset_ = 0;
+    offset_ += bytes;
+    return memory_.get() + offset_ - bytes;
+  }
+
+ private:
+  std::unique_ptr<std::byte, void (*)(void*)> memory_;
+  std::size_t bytes_;
+  std::size_t offset_ = 0;
+};
+
+rte_ether_hdr& header_of(rte_mbuf* frame) noexcept {
+  return *rte_pktmbuf_mtod(frame, rte_ether_hdr*);
+}
+
+Kind kind_of(rte_mbuf* frame) noexcept { return Kind{header_of(frame).ether_type}; }
+
+void set_length(rte_mbuf* mbuf, std::size_t bytes) noexcept {
+  mbuf->data_len = static_cast<std::uint16_t>(bytes);
+  mbuf->pkt_len = static_cast<std::uint32_t>(bytes);
+}
+
+void make_frame(rte_mbuf* frame, Kind kind, std::size_t bytes) noexcept {
+  header_of(frame) = {.dst_addr = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}},
+                      .src_addr = {{0x02, 0, 0, 0, 0, 0x01}},
+                      .ether_type = static_cast<std::uint16_t>(kind)};
+  set_length(frame, bytes);
+}
+
+/// Empty if nothing arrives in time.
+std::span<rte_mbuf*> await_frames(const RawPort& port, RawBurst& room, Seconds timeout) noexcept {
+  for (Deadline deadline{timeout}; !deadline.passed();) {
+    if (const auto frames = port.receive(room); !frames.empty()) return frames;
+  }
+  return {};
+}
+
+std::optional<Ticks> round_trip(RawPort& port, std::size_t frame_bytes) {
+  RawBurst room;
+  const auto request = std::span{room}.first(1);
+  port.allocate(request);
+  make_frame(request[0], Kind::ping, frame_bytes);
+
+  const Ticks start = read_ticks();
+  if (!port.transmit(request).empty()) RawPort::release(request);
+  for (;;) {
+    const auto frames = await_frames(port, room, kPingTimeout);
+    if (frames.empty()) return std::nullopt;
+    bool answered = false;
+    for (rte_mbuf* frame : frames) answered = answered || kind_of(frame) == Kind::ping;
+    const Ticks end = read_ticks();
+    RawPort::release(frames);
+    if (answered) return end - start;
+  }
+}
+
+/// Offers the port whole bursts, each made by `fill`, for the warm-up and the run.
+template <class Fill>
+void pour(RawPort& port, Seconds duration, Fill fill) {
+  RawBurst burst;
+  std::span<rte_mbuf*> left;
+  for (Deadline deadline{kWarmUp + duration}; !deadline.passed(); left = port.transmit(left)) {
+    if (!left.empty()) continue;
+    left = burst;
+    port.allocate(burst);
+    fill(burst);
+  }
+  RawPort::release(left);
+}
+
+/// Hands each payload to `consume` until the frames stop.
+template <class Consume>
+Throughput drain(RawPort& port, Consume consume) {
+  RawBurst room;
+  std::uint64_t frames = 0;
+  std::uint64_t bytes = 0;
+  const auto take_burst = [&] {
+    const auto burst = await_frames(port, room, kSilence);
+    for (rte_mbuf* frame : burst) {
+      if (kind_of(frame) != Kind::data) continue;
+      const std::size_t payload = frame->data_len - kHeaderBytes;
+      consume(rte_pktmbuf_mtod_offset(frame, const std::byte*, kHeaderBytes), payload);
+      ++frames;
+      bytes += payload;
+    }
+    RawPort::release(burst);
+    return !burst.empty();
+  };
+
+  for (const Stopwatch warm_up; warm_up.elapsed() < kWarmUp;) take_burst();
+  frames = bytes = 0;
+
+  const Stopwatch watch;
+  const Ticks first = read_ticks();
+  Ticks last = first;
+  while (take_burst()) last = read_ticks();
+  if (frames == 0) throw std::runtime_error{"no data came: run blast or lend at the other end"};
+  const double seconds = watch.tick_length().count() * static_cast<double>(last - first);
+  return {static_cast<double>(frames) / seconds, static_cast<double>(bytes) * 8e-9 / seconds};
+}
+
+}  // namespace
+
+Percentiles ping(RawPort& port, const Traffic& traffic) {
+  for (const Stopwatch watch; !round_trip(port, traffic.frame_bytes);) {
+    if (watch.elapsed() > kFirstFrameTimeout) {
+      throw std::runtime_error{"no answer: run echo, sink or place at the other end"};
+    }
+  }
+  // Answers to pings that were given up would each be taken for the next one's.
+  for (RawBurst room;;) {
+    const auto late = await_frames(port, room, 1ms);
+    if (late.empty()) break;
+    RawPort::release(late);
+  }
+
+  Histogram samples;
+  const Stopwatch watch;
+  while (watch.elapsed() < traffic.duration) {
+    if (const auto sample = round_trip(port, traffic.frame_bytes)) samples.add(*sample);
+  }
+  if (const auto result = samples.percentiles(watch.tick_length())) return *result;
+  throw std::runtime_error{"the other end stopped answering: give it a core of its own"};
+}
+
+void echo(RawPort& port) {
+  RawBurst room;
+  bool pinged = false;
+  for (bool data_came = false; !data_came;) {
+    const auto frames = await_frames(port, room, pinged ? kSilence : kFirstFrameTimeout);
+    if (frames.empty()) break;
+    for (rte_mbuf*& frame : frames) {
+      const Kind kind = kind_of(frame);
+      if (kind != Kind::ping || !port.transmit({&frame, 1}).empty()) rte_pktmbuf_free(frame);
+      pinged = pinged || kind == Kind::ping;
+      data_came = data_came || kind == Kind::data;
+    }
+  }
+  if (!pinged) throw std::runtime_error{"nothing came: run ping, blast or lend at the other end"};
+}
+
+void blast(RawPort& port, const Traffic& traffic) {
+  pour(port, traffic.duration, [bytes = traffic.frame_bytes](const RawBurst& frames) {
+    for (rte_mbuf* frame : frames) make_frame(frame, Kind::data, bytes);
+  });
+}
+
+Throughput sink(RawPort& port) {
+  return drain(port, [](const std::byte* /*payload*/, std::size_t /*bytes*/) {});
+}
+
+void lend(RawPort& port, const Traffic& traffic) {
+  // Static, since a driver may hold lent segments until the port closes.
+  static rte_mbuf_ext_shared_info loan{.free_cb = [](void*, void*) {}, .refcnt = 1};
+  Span source{traffic.span_bytes};
+  const auto payload = static_cast<std::uint16_t>(traffic.frame_bytes - kHeaderBytes);
+
+  pour(port, traffic.duration, [&](const RawBurst& frames) {
+    RawBurst bodies;
+    port.allocate(bodies);
+    rte_mbuf_ext_refcnt_update(&loan, kRawBurst);
+    for (std::size_t i = 0; i < kRawBurst; ++i) {
+      std::byte* const piece = source.next(payload);
+      // Addresses are virtual: the floor is for software ports, and NICs behind an IOMMU.
+      rte_pktmbuf_attach_extbuf(bodies[i], piece, reinterpret_cast<rte_iova_t>(piece), payload,
+                                &loan);
+      set_length(bodies[i], payload);
+      make_frame(frames[i], Kind::data, kHeaderBytes);
+      rte_pktmbuf_chain(frames[i], bodies[i]);
+    }
+  });
+}
+
+Throughput place(RawPort& port, const Traffic& traffic) {
+  Span target{traffic.span_bytes};
+  return drain(port, [&](const std::byte* payload, std::size_t bytes) {
+    std::memcpy(target.next(bytes), payload, bytes);
+  });
+}
+
+void linger(const RawPort& port) {
+  for (const Stopwatch watch; port.link_up() && watch.elapsed() < 5 * kSilence;) {
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+}  // namespace pollux::perf

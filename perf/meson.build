@@ -1,0 +1,5 @@
+# The top, and never this folder: perf/compare would hide the standard header of that name.
+perf_includes = include_directories('..')
+
+subdir('floor')
+subdir('pollux-perf')

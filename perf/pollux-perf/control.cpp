@@ -1,0 +1,46 @@
+#include "control.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace pollux::perf {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, test, mode, size, window, endpoints, verify)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, delivered, lost, duplicated, reordered, corrupt)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cost, frames_sent, retransmits, bytes_copied)
+
+namespace control {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, plan)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opened, ports)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, sent)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counted, tally, cost, silent_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Close, reason)
+
+namespace {
+
+template <std::size_t Kind = 0>
+std::optional<Note> read_note(std::size_t kind, const nlohmann::json& body) {
+  if constexpr (Kind == std::variant_size_v<Note>) {
+    return std::nullopt;
+  } else {
+    if (kind == Kind) return body.get<std::variant_alternative_t<Kind, Note>>();
+    return read_note<Kind + 1>(kind, body);
+  }
+}
+
+}  // namespace
+
+std::string encode(const Note& note) {
+  const auto body = std::visit([](const auto& held) -> nlohmann::json { return held; }, note);
+  return nlohmann::json{{"kind", note.index()}, {"body", body}}.dump();
+}
+
+std::optional<Note> decode(Bytes bytes) try {
+  const auto note = nlohmann::json::parse(as_text(bytes));
+  return read_note(note.at("kind").get<std::size_t>(), note.at("body"));
+} catch (const nlohmann::json::exception&) {
+  return std::nullopt;
+}
+
+}  // namespace control
+}  // namespace pollux::perf

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <pollux/buffer.hpp>
+
+#include "plan.hpp"
+#include "result.hpp"
+
+/// What a client and a server say to each other about a test, on ordered endpoints of their own.
+namespace pollux::perf::control {
+
+/// Client: open endpoints for this test.
+struct Open {
+  Plan plan;
+};
+
+/// Server: the port of each lane.
+struct Opened {
+  std::vector<std::uint16_t> ports;
+};
+
+/// Client: each lane has sent this many in all, and pauses. Ends the warm-up, and then the test.
+struct Count {
+  std::vector<std::uint64_t> sent;
+};
+
+/// Server: what happened since the last `Count`.
+struct Counted {
+  Tally tally;
+  Cost cost;
+  /// Since the last message arrived: time that is not the stream's.
+  double silent_seconds = 0;
+};
+
+/// Either: the test is over.
+struct Close {
+  std::string reason;
+};
+
+using Note = std::variant<Open, Opened, Count, Counted, Close>;
+
+[[nodiscard]] std::string encode(const Note& note);
+/// Empty unless `bytes` is a note.
+[[nodiscard]] std::optional<Note> decode(Bytes bytes);
+
+}  // namespace pollux::perf::control

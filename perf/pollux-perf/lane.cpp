@@ -1,0 +1,88 @@
+#include "lane.hpp"
+
+#include <string>
+#include <utility>
+
+namespace pollux::perf {
+namespace {
+
+/// A burst fills a dozen frames, so few leave half empty, and still stays in the first cache.
+constexpr std::size_t kBurstBytes = 16384;
+constexpr std::size_t kMinBurst = 16;
+constexpr std::size_t kMaxBurst = 512;
+
+std::size_t burst_length(const Plan& plan) noexcept {
+  const std::size_t fitting = kBurstBytes / std::max<std::size_t>(plan.size, 1);
+  return std::clamp(fitting, kMinBurst, kMaxBurst);
+}
+
+}  // namespace
+
+void check(const Event& event) {
+  if (event.kind == Event::Kind::completed || event.kind == Event::Kind::writable) return;
+  throw Error{"lost the server: " + to_string(event)};
+}
+
+Lane::Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index)
+    : endpoint_{node, address, plan},
+      size_{plan.size},
+      index_{index},
+      large_{plan.size > endpoint_.frame_capacity()},
+      lossy_{plan.mode == Mode::unreliable},
+      verify_{plan.verify},
+      fills_{plan.verify},
+      echoes_{plan, index} {
+  if (large_) return;
+  views_.resize(burst_length(plan));
+  slots_.resize(views_.size() * size_);
+  for (std::size_t i = 0; i < views_.size(); ++i)
+    views_[i] = Bytes{slots_}.subspan(i * size_, size_);
+}
+
+std::size_t Lane::send_notifying(std::size_t count) {
+  prepare(count);
+  if (large_) return send_buffer({.tag = 1, .notify = true});
+
+  // One event stands for all that went since the last. If its message is refused, the window has
+  // room for it still, so a later call sends it.
+  count = std::min(count, ready_.size());
+  const std::size_t taken =
+      count > 1 ? advance(endpoint_.send_burst(peer_, ready_.first(count - 1))) : 0;
+  const SendOptions last{.tag = sent_ + 1 - notified_, .notify = true};
+  if (advance(accepted(endpoint_.try_send(peer_, ready_.front(), last))) == 0) return taken;
+  notified_ = sent_;
+  return taken + 1;
+}
+
+Tally Lane::settle_echoes() noexcept {
+  ended_ = counted_ = sent_;
+  return echoes_.settle(sent_);
+}
+
+void Lane::prepare_buffer() {
+  buffer_ = endpoint_.allocate(size_);
+  write_label(buffer_.bytes(), sent_);
+  if (fills_) write_pattern(buffer_.bytes(), index_);
+}
+
+void Lane::fill_ready() noexcept {
+  for (std::size_t i = 0; i < ready_.size(); ++i) {
+    write_pattern(std::span{slots_}.subspan(i * size_, size_), index_);
+  }
+}
+
+std::size_t Lane::send_buffer(const SendOptions& options) {
+  if (accepted(endpoint_.try_send(peer_, std::move(buffer_), options)) == 0) return 0;
+  buffer_ = {};
+  ++sent_;
+  return 1;
+}
+
+void Lane::fail(Status status) {
+  // The event behind a refusal says more than the status does.
+  endpoint_.poll([](const Message& /*message*/) {}, check);
+  throw Error{"a message of " + std::to_string(size_) + " bytes to " + to_string(peer_.address()) +
+              " was refused as " + std::string{to_string(status)}};
+}
+
+}  // namespace pollux::perf

@@ -1,0 +1,141 @@
+#pragma once
+
+#include <pollux/pollux.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "ledger.hpp"
+#include "pattern.hpp"
+#include "plan.hpp"
+#include "test_endpoint.hpp"
+
+namespace pollux::perf {
+
+/// Throws the `Error` that ends a test, unless `event` is good news.
+void check(const Event& event);
+
+/// One of a client's endpoints, and the numbered messages that it sends to one of the server's.
+///
+/// What fits a frame is copied, in bursts. Anything larger goes as a `Buffer`. Whatever sends
+/// throws `Error` on any refusal but back-pressure.
+class Lane {
+ public:
+  Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index);
+
+  void aim_at(Address address) noexcept { peer_ = Peer{address}; }
+  /// Fills messages as `Plan::verify` does. Memory never written is all one page, always in cache.
+  void fill_messages(bool fill) noexcept { fills_ = fill || verify_; }
+
+  [[nodiscard]] Endpoint& endpoint() noexcept { return endpoint_; }
+  [[nodiscard]] Ledger& echoes() noexcept { return echoes_; }
+  [[nodiscard]] bool large() const noexcept { return large_; }
+  [[nodiscard]] std::uint64_t sent() const noexcept { return sent_; }
+  [[nodiscard]] std::size_t in_flight() const noexcept { return sent_ - ended_; }
+
+  /// Makes up to `count` messages, unless some are left. `send` does too: this is to keep it out
+  /// of a timing.
+  void prepare(std::size_t count) {
+    if (large_) {
+      if (buffer_.size() == 0) prepare_buffer();
+    } else if (ready_.empty()) {
+      ready_ = std::span{views_}.first(std::min(count, views_.size()));
+      const std::size_t size = size_;
+      std::byte* slot = slots_.data();
+      for (std::uint64_t number = sent_, end = sent_ + ready_.size(); number != end; ++number) {
+        write_label({slot, size}, number);
+        slot += size;
+      }
+      if (fills_) [[unlikely]]
+        fill_ready();
+    }
+  }
+
+  /// Sends up to `count` messages, which must be one or more, and returns how many.
+  std::size_t send(std::size_t count) {
+    prepare(count);
+    if (large_) return send_buffer({});
+    count = std::min(count, ready_.size());
+    const std::size_t taken = count > 1 ? endpoint_.send_burst(peer_, ready_.first(count)) : 0;
+    return advance(taken != 0 ? taken : accepted(endpoint_.try_send(peer_, ready_.front())));
+  }
+
+  /// As `send`, and `completed` events follow, each tagged with how many messages it ends.
+  std::size_t send_notifying(std::size_t count);
+
+  /// Takes `count` messages out of flight.
+  void retire(std::size_t count) noexcept { ended_ += count; }
+
+  /// Takes out of flight what `echoes()` has seen answered, and returns how many that was.
+  std::size_t retire_echoed() noexcept {
+    // Where nothing is sent again, an echo also ends the exchanges that it has overtaken.
+    std::uint64_t ended = lossy_ ? echoes_.next() : echoes_.distinct();
+    if (!echoes_.numbered()) [[unlikely]]
+      ended = ended_ + ended - std::exchange(counted_, ended);
+    return retire_until(ended);
+  }
+
+  /// Gives up what was already in flight at the last call, and returns how many that was.
+  std::size_t retire_overdue() noexcept { return retire_until(std::exchange(overdue_, sent_)); }
+
+  [[nodiscard]] bool echoed(std::uint64_t number) const noexcept {
+    return echoes_.numbered() ? echoes_.has(number) : number < ended_;
+  }
+
+  /// Closes the account of the echoes, and gives up any that are missing.
+  Tally settle_echoes() noexcept;
+
+ private:
+  void prepare_buffer();
+  void fill_ready() noexcept;
+  std::size_t send_buffer(const SendOptions& options);
+  [[noreturn]] void fail(Status status);
+
+  std::size_t accepted(Status status) {
+    if (status == Status::ok) [[likely]]
+      return 1;
+    if (status != Status::would_block) fail(status);
+    return 0;
+  }
+
+  std::size_t advance(std::size_t taken) noexcept {
+    ready_ = ready_.subspan(taken);
+    sent_ += taken;
+    return taken;
+  }
+
+  std::size_t retire_until(std::uint64_t ended) noexcept {
+    const std::size_t count = std::clamp(ended, ended_, sent_) - ended_;
+    retire(count);
+    return count;
+  }
+
+  TestEndpoint endpoint_;
+  Peer peer_;
+  std::size_t size_;
+  std::size_t index_;
+  bool large_;
+  bool lossy_;
+  bool verify_;
+  bool fills_;
+
+  std::uint64_t sent_ = 0;
+  std::uint64_t ended_ = 0;
+  std::uint64_t overdue_ = 0;
+  std::uint64_t notified_ = 0;
+  /// The arrivals that `ended_` has taken in, where messages are too short for numbers.
+  std::uint64_t counted_ = 0;
+
+  std::vector<std::byte> slots_;
+  std::vector<Bytes> views_;
+  /// The views of messages that are made but not yet sent.
+  std::span<const Bytes> ready_;
+  Buffer buffer_;
+  Ledger echoes_;
+};
+
+}  // namespace pollux::perf

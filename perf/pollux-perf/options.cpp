@@ -1,0 +1,149 @@
+#include "options.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <initializer_list>
+#include <limits>
+#include <map>
+#include <pollux/error.hpp>
+#include <pollux/settings.hpp>
+
+namespace pollux::perf {
+namespace {
+
+constexpr double kMaxSeconds = 1e9;
+
+constexpr auto kDescription = R"(Measures and verifies Pollux.
+
+  pollux-perf --loopback [OPTIONS]
+  pollux-perf EAL-ARGUMENTS -- --address 192.0.2.1/24 --serve
+  pollux-perf EAL-ARGUMENTS -- --address 192.0.2.2/24 --peer 192.0.2.1 [OPTIONS]
+)";
+
+/// Decimal only: CLI11 would read 010 as eight, and -1 as a very large number.
+CLI::Validator whole_number(std::uint64_t least, std::uint64_t most) {
+  const auto read = [=](std::string& text) -> std::string {
+    std::uint64_t value = 0;
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc{} || stop != end || value < least || value > most) {
+      return "'" + text + "' is not a whole number from " + std::to_string(least) + " to " +
+             std::to_string(most);
+    }
+    text = std::to_string(value);
+    return {};
+  };
+  return {read, ""};
+}
+
+template <class Store>
+CLI::Option* add_seconds(CLI::App& app, const std::string& name, Store store,
+                         const std::string& help) {
+  const auto checked = [name, store](double seconds) {
+    if (!(seconds > 0 && seconds <= kMaxSeconds)) {
+      throw CLI::ValidationError{name, "give a number of seconds above 0, such as 0.5"};
+    }
+    store(Seconds{seconds});
+  };
+  return app.add_option_function<double>(name, checked, help)->type_name("S");
+}
+
+template <class Enum>
+void add_choice(CLI::App& app, const std::string& name, Enum& target,
+                std::initializer_list<Enum> choices, const std::string& help) {
+  std::map<std::string, Enum> by_name;
+  for (const Enum choice : choices) by_name.emplace(to_string(choice), choice);
+  const auto store = [&target, by_name](const std::string& text) { target = by_name.at(text); };
+  app.add_option_function<std::string>(name, store, help)
+      ->check(CLI::IsMember(by_name))
+      ->type_name("");
+}
+
+void add_parameters(CLI::App& app, Parameters& parameters) {
+  Plan& plan = parameters.plan;
+  add_choice(app, "--test", plan.test, {Test::latency, Test::stream, Test::rpc},
+             "One exchange at a time (the default), a window of them, or one way");
+  add_choice(app, "--mode", plan.mode,
+             {Mode::ordered, Mode::unordered, Mode::at_least_once, Mode::unreliable},
+             "What the endpoints promise (default: ordered)");
+  app.add_option("--size", plan.size, "Of each message (default: a sweep, or 32 with --json)")
+      ->transform(whole_number(0, kMaxSize))
+      ->type_name("BYTES");
+  auto* const seconds = add_seconds(
+      app, "--seconds", [&](Seconds duration) { parameters.limit = Limit{.duration = duration}; },
+      "How long to send (default: 1, or 0.25 for each size of a sweep)");
+  app.add_option_function<std::uint64_t>(
+         "--count", [&](std::uint64_t count) { parameters.limit = Limit{.count = count}; },
+         "How many messages to send")
+      ->transform(whole_number(1, std::numeric_limits<std::int64_t>::max()))
+      ->type_name("N")
+      ->excludes(seconds);
+  app.add_option("--window", plan.window,
+                 "Messages in flight over all endpoints (default: 128 for rpc, 1 MiB for a\n"
+                 "stream of large messages); latency and unreliable streams have none")
+      ->transform(whole_number(1, kMaxWindow))
+      ->type_name("N");
+  app.add_option("--endpoints", plan.endpoints, "At each end (default: 1)")
+      ->transform(whole_number(1, kMaxEndpoints))
+      ->type_name("N");
+  app.add_flag("--verify", plan.verify, "Check every byte, beside each message's size and number");
+}
+
+void parse(CLI::App& app, std::vector<std::string> arguments) {
+  // CLI11 takes them from the back.
+  std::ranges::reverse(arguments);
+  app.parse(arguments);
+}
+
+}  // namespace
+
+Options parse_options(std::vector<std::string> arguments) {
+  Options options;
+  CLI::App app{kDescription, "pollux-perf"};
+  app.option_defaults()->take_last();
+  auto* const serve = app.add_flag("--serve", options.serve, "Serve tests until SIGINT or SIGTERM");
+  app.add_option("--peer", options.peer, "Run a test against this server")->type_name("ADDRESS");
+  app.add_flag("--loopback", options.loopback, "Play both ends, over two memif ports of its own");
+  add_parameters(app, options.parameters);
+  auto* const json = app.add_flag("--json", options.json, "Print the result as one JSON object");
+  add_seconds(
+      app, "--stats-period", [&](Seconds period) { options.stats_period = period; },
+      "Print live rates this often");
+  app.add_flag("--interactive", options.interactive, "Start and stop tests at a prompt")
+      ->excludes(serve, json);
+
+  try {
+    parse(app, std::move(arguments));
+  } catch (const CLI::CallForHelp&) {
+    options.help = app.help() + Settings::help();
+    return options;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{std::string{error.what()} + " (see --help)"};
+  }
+  if (std::ranges::count(std::array{options.serve, options.loopback, !options.peer.empty()},
+                         true) != 1) {
+    throw UsageError{"give one of --serve, --peer ADDRESS and --loopback (see --help)"};
+  }
+  if (!options.peer.empty()) static_cast<void>(Address::parse(options.peer, kDefaultPort));
+  options.size_given = app.count("--size") != 0;
+  return options;
+}
+
+void set_parameter(Parameters& parameters, const std::string& name, const std::string& value) {
+  Parameters changed = parameters;
+  CLI::App app;
+  app.set_help_flag();
+  add_parameters(app, changed);
+  if (app.get_option_no_throw("--" + name) == nullptr) {
+    throw UsageError{"there is no parameter '" + name + "' (try help)"};
+  }
+  try {
+    parse(app, {"--" + name + "=" + value});
+  } catch (const CLI::ParseError& error) {
+    throw UsageError{error.what()};
+  }
+  parameters = changed;
+}
+
+}  // namespace pollux::perf

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan.hpp"
+
+namespace pollux::perf {
+
+/// What the command line and the prompt's `set` can both change.
+struct Parameters {
+  Plan plan;
+  /// Empty until `seconds` or `count` is given.
+  std::optional<Limit> limit;
+};
+
+struct Options {
+  Parameters parameters;
+  bool size_given = false;
+  bool serve = false;
+  bool loopback = false;
+  std::string peer;
+  bool json = false;
+  bool interactive = false;
+  std::optional<Seconds> stats_period;
+  /// What to print instead of running, if help was asked for.
+  std::optional<std::string> help;
+};
+
+/// Reads what `Settings::parse` left over. Throws `UsageError`.
+[[nodiscard]] Options parse_options(std::vector<std::string> arguments);
+
+/// `name` is the option's, without dashes. Throws `UsageError`, and then changes nothing.
+void set_parameter(Parameters& parameters, const std::string& name, const std::string& value);
+
+}  // namespace pollux::perf

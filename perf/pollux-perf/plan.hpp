@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include <pollux/options.hpp>
+
+#include "perf/timing/ticks.hpp"
+
+namespace pollux::perf {
+
+/// Where a server listens for control messages.
+inline constexpr std::uint16_t kDefaultPort = 7470;
+
+inline constexpr std::size_t kMaxEndpoints = 4096;
+inline constexpr std::size_t kMaxWindow = std::size_t{1} << 16U;
+inline constexpr std::size_t kMaxSize = std::size_t{1} << 40U;
+inline constexpr std::size_t kRpcWindow = 128;
+
+/// How often each end leaves its loop to look at the control endpoint. Fewer than one round trip
+/// in ten thousand meets that, so the percentiles do not show it.
+inline constexpr std::chrono::milliseconds kControlPeriod{10};
+
+enum class Test : std::uint8_t {
+  latency,  ///< One exchange at a time.
+  stream,   ///< One way, as fast as the receiver takes them.
+  rpc,      ///< A window of exchanges.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(Test test) noexcept {
+  switch (test) {
+    case Test::latency: return "latency";
+    case Test::stream: return "stream";
+    case Test::rpc: return "rpc";
+  }
+  return "unknown";
+}
+
+/// What both ends must know of a test.
+struct Plan {
+  Test test = Test::latency;
+  Mode mode = Mode::ordered;
+  std::size_t size = 32;
+  /// Messages in flight over all endpoints. 0 leaves it to the test.
+  std::size_t window = 0;
+  std::size_t endpoints = 1;
+  bool verify = false;
+};
+
+/// When the client stops sending: at whichever comes first.
+struct Limit {
+  Seconds duration = Seconds::max();
+  std::uint64_t count = std::numeric_limits<std::uint64_t>::max();
+};
+
+[[nodiscard]] constexpr std::size_t rpc_window(const Plan& plan) noexcept {
+  return plan.window == 0 ? kRpcWindow : plan.window;
+}
+
+[[nodiscard]] inline EndpointOptions endpoint_options(const Plan& plan, Ipv4 address) noexcept {
+  EndpointOptions options{.address = address, .mode = plan.mode};
+  options.max_message = std::max(options.max_message, plan.size);
+  return options;
+}
+
+/// How many turns a loop may take between two looks at the clock, and still be back in good time.
+[[nodiscard]] constexpr unsigned turns_per_slice(const Plan& plan) noexcept {
+  constexpr std::size_t kLightSize = 16384;
+  constexpr std::size_t kFewEndpoints = 16;
+  return plan.size <= kLightSize && plan.endpoints <= kFewEndpoints ? 64 : 4;
+}
+
+/// How long a receiver waits in silence for missing messages before it counts them as lost.
+[[nodiscard]] constexpr Seconds patience(const Plan& plan) noexcept {
+  constexpr double kSlowestBytesPerSecond = 1e7;
+  if (plan.mode == Mode::unreliable) return Seconds{0.1};
+  return Seconds{10 + static_cast<double>(plan.size) / kSlowestBytesPerSecond};
+}
+
+}  // namespace pollux::perf

@@ -1,0 +1,158 @@
+#include "responder.hpp"
+
+#include <array>
+#include <deque>
+#include <utility>
+
+#include "ledger.hpp"
+#include "test_endpoint.hpp"
+
+namespace pollux::perf {
+namespace {
+
+/// A failed echo shows at the client as a loss, and a dead client on the control endpoint.
+constexpr auto kIgnoreEvent = [](const Event& /*event*/) {};
+
+/// Counts a stream.
+class SinkLane {
+ public:
+  SinkLane(Node& node, Ipv4 address, const Plan& plan, std::size_t index)
+      : endpoint_{node, address, plan}, ledger_{plan, index} {}
+
+  [[nodiscard]] std::uint16_t port() const noexcept { return endpoint_.address().port; }
+
+  std::size_t turn() {
+    return endpoint_.poll([this](const Message& message) { ledger_.record(message.bytes()); });
+  }
+
+  [[nodiscard]] bool awaits(std::uint64_t sent) const { return ledger_.tally(sent).lost != 0; }
+  [[nodiscard]] Tally settle(std::uint64_t sent) { return ledger_.settle(sent); }
+
+ private:
+  TestEndpoint endpoint_;
+  Ledger ledger_;
+};
+
+/// Returns every message as it came, so the client's count covers both ways.
+class EchoLane {
+ public:
+  EchoLane(Node& node, Ipv4 address, const Plan& plan, std::size_t /*index*/)
+      : endpoint_{node, address, plan},
+        large_{plan.size > endpoint_.frame_capacity()},
+        in_bursts_{!large_ && plan.test == Test::rpc && rpc_window(plan) > plan.endpoints} {}
+
+  [[nodiscard]] std::uint16_t port() const noexcept { return endpoint_.address().port; }
+
+  std::size_t turn() {
+    if (!backlog_.empty()) [[unlikely]]
+      send_backlog();
+    if (in_bursts_) return echo_burst();
+    return endpoint_.poll([this](const Message& message) { echo(message); }, kIgnoreEvent);
+  }
+
+  [[nodiscard]] static bool awaits(std::uint64_t /*sent*/) { return false; }
+  [[nodiscard]] static Tally settle(std::uint64_t /*sent*/) { return {}; }
+
+ private:
+  static constexpr std::size_t kBurst = 64;
+  /// More than a client that keeps to its window can cause. Echoes beyond it are dropped.
+  static constexpr std::size_t kMaxBacklog = 2 * kMaxWindow;
+
+  struct Waiting {
+    Peer peer;
+    Buffer bytes;
+  };
+
+  void echo(const Message& message) {
+    if (!large_ && backlog_.empty() &&
+        endpoint_.try_send(message.peer(), message.bytes()) != Status::would_block) [[likely]] {
+      return;
+    }
+    if (backlog_.size() < kMaxBacklog) backlog_.push_back({message.peer(), message.keep()});
+    send_backlog();
+  }
+
+  std::size_t echo_burst() {
+    // Shared by all lanes, and not made anew for each turn: an empty one must cost nothing.
+    static std::array<Message, kBurst> messages;
+    static std::array<Bytes, kBurst> replies;
+    const std::size_t count = endpoint_.receive_burst(messages, kIgnoreEvent);
+    std::size_t done = 0;
+    if (count != 0 && backlog_.empty()) {
+      for (std::size_t i = 0; i < count; ++i) replies[i] = messages[i].bytes();
+      done = endpoint_.send_burst(messages[0].peer(), std::span{replies}.first(count));
+    }
+    for (; done < count; ++done) echo(messages[done]);
+    return count;
+  }
+
+  void send_backlog() {
+    for (; !backlog_.empty(); backlog_.pop_front()) {
+      auto& [peer, bytes] = backlog_.front();
+      const Status status = large_ ? endpoint_.try_send(peer, std::move(bytes))
+                                   : endpoint_.try_send(peer, bytes.bytes());
+      if (status == Status::would_block) return;
+    }
+  }
+
+  TestEndpoint endpoint_;
+  bool large_;
+  bool in_bursts_;
+  std::deque<Waiting> backlog_;
+};
+
+template <class Lane>
+class LaneResponder final : public Responder {
+ public:
+  LaneResponder(Node& node, Ipv4 address, const Plan& plan) {
+    for (std::size_t index = 0; index < plan.endpoints; ++index) {
+      lanes_.push_back(std::make_unique<Lane>(node, address, plan, index));
+    }
+  }
+
+  [[nodiscard]] std::vector<std::uint16_t> ports() const override {
+    std::vector<std::uint16_t> ports;
+    ports.reserve(lanes_.size());
+    for (const auto& lane : lanes_) ports.push_back(lane->port());
+    return ports;
+  }
+
+  std::uint64_t serve(unsigned turns) override {
+    std::uint64_t messages = 0;
+    for (; turns != 0; --turns) {
+      for (const auto& lane : lanes_) messages += lane->turn();
+    }
+    return messages;
+  }
+
+  [[nodiscard]] bool awaits(std::span<const std::uint64_t> sent) const override {
+    for (std::size_t i = 0; i < lanes_.size(); ++i) {
+      if (lanes_[i]->awaits(sent[i])) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] Tally settle(std::span<const std::uint64_t> sent) override {
+    Tally total;
+    for (std::size_t i = 0; i < lanes_.size(); ++i) total += lanes_[i]->settle(sent[i]);
+    return total;
+  }
+
+ private:
+  std::vector<std::unique_ptr<Lane>> lanes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Responder> Responder::open(Node& node, Ipv4 address, const Plan& plan) {
+  if (plan.test > Test::rpc || plan.mode > Mode::unreliable || plan.size > kMaxSize ||
+      plan.endpoints == 0 || plan.endpoints > kMaxEndpoints) {
+    throw Error{"the server does not know this test: run one version at both ends"};
+  }
+  if (plan.test == Test::stream) {
+    return std::make_unique<LaneResponder<SinkLane>>(node, address, plan);
+  }
+  return std::make_unique<LaneResponder<EchoLane>>(node, address, plan);
+}
+
+}  // namespace pollux::perf

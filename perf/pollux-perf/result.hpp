@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <pollux/counters.hpp>
+
+#include "perf/timing/histogram.hpp"
+#include "plan.hpp"
+
+namespace pollux::perf {
+
+/// What a receiver counted. Every message sent is either delivered or lost.
+struct Tally {
+  std::uint64_t delivered = 0;
+  std::uint64_t lost = 0;
+  std::uint64_t duplicated = 0;
+  std::uint64_t reordered = 0;
+  std::uint64_t corrupt = 0;
+
+  Tally& operator+=(const Tally& other) noexcept {
+    delivered += other.delivered;
+    lost += other.lost;
+    duplicated += other.duplicated;
+    reordered += other.reordered;
+    corrupt += other.corrupt;
+    return *this;
+  }
+
+  [[nodiscard]] bool keeps_promise_of(Mode mode) const noexcept {
+    const bool may_lose = mode == Mode::unreliable;
+    const bool may_repeat = may_lose || mode == Mode::at_least_once;
+    const bool may_reorder = mode != Mode::ordered;
+    return corrupt == 0 && (may_lose || lost == 0) && (may_repeat || duplicated == 0) &&
+           (may_reorder || reordered == 0);
+  }
+};
+
+/// What the engines spent.
+struct Cost {
+  std::uint64_t frames_sent = 0;
+  std::uint64_t retransmits = 0;
+  std::uint64_t bytes_copied = 0;
+
+  [[nodiscard]] static Cost between(const Counters& earlier, Counters later) noexcept {
+    later -= earlier;
+    return {later[Counter::frames_sent], later[Counter::retransmits], later[Counter::bytes_copied]};
+  }
+
+  Cost& operator+=(const Cost& other) noexcept {
+    frames_sent += other.frames_sent;
+    retransmits += other.retransmits;
+    bytes_copied += other.bytes_copied;
+    return *this;
+  }
+};
+
+/// How much one end has handled so far.
+struct Volume {
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+
+struct Result {
+  Plan plan;
+  Seconds elapsed{};
+  std::uint64_t sent = 0;
+  /// Of the messages in a stream; otherwise of the echoes, which show the faults of both ways.
+  Tally tally;
+  /// Of both ends together.
+  Cost cost;
+  /// A stream has none.
+  std::optional<Percentiles> round_trip;
+};
+
+}  // namespace pollux::perf

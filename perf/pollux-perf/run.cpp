@@ -1,0 +1,222 @@
+#include "run.hpp"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace pollux::perf {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Long enough to open the flows, grow their windows and fill the caches.
+constexpr auto kWarmUp = 50ms;
+/// An unreliable exchange is given up after one to two of these.
+constexpr auto kEchoTimeout = 1ms;
+/// The longest that a live server may hold everything up, beyond the test's own `patience`.
+constexpr auto kStallTimeout = 20s;
+/// If the last note is lost for longer, the server's watch ends the test instead.
+constexpr auto kFarewellTimeout = 200ms;
+
+}  // namespace
+
+Run::Run(const Route& route, const Plan& plan, const Limit& limit)
+    : route_{route},
+      plan_{plan},
+      control_{route.node->open({.address = route.from})},
+      server_{control_.peer(route.server, kDefaultPort)} {
+  open();
+  warm_up(limit.count);
+  start(limit);
+}
+
+void Run::open() {
+  for (std::size_t index = 0; index < plan_.endpoints; ++index) {
+    lanes_.push_back(std::make_unique<Lane>(*route_.node, route_.from, plan_, index));
+  }
+  tell(control::Open{plan_});
+  // In a test of unreliable messages, nothing else would notice the server's death.
+  if (control_.watch(server_) != Status::ok) throw Error{"cannot watch the server"};
+  const auto ports = await_answer<control::Opened>().ports;
+  if (ports.size() != lanes_.size()) throw Error{"the server opened the wrong number of ports"};
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    lanes_[i]->aim_at({server_.address().host, ports[i]});
+  }
+  opened_ = true;
+}
+
+void Run::warm_up(std::uint64_t count) {
+  for (const auto& lane : lanes_) lane->fill_messages(true);
+  start({kWarmUp, std::max<std::uint64_t>(count, plan_.endpoints)});
+  while (advance()) {
+  }
+  check_promise(stop());
+  for (const auto& lane : lanes_) lane->fill_messages(false);
+}
+
+void Run::start(const Limit& limit) {
+  load_ = Load::make(plan_, lanes_, route_.local_server, limit.count);
+  duration_ = limit.duration;
+  sent_at_start_ = sent_in_all();
+  counters_at_start_ = route_.node->counters();
+  watch_ = {};
+}
+
+bool Run::advance() {
+  const Seconds slice = std::min<Seconds>(kControlPeriod, duration_ - elapsed());
+  const auto end = Clock::now() + std::chrono::ceil<Clock::duration>(slice);
+  while (run_slice() < end && load_->sending()) {
+  }
+  listen();
+
+  if (const std::uint64_t now = activity(); now != std::exchange(last_activity_, now)) {
+    since_activity_ = {};
+  } else if (since_activity_.elapsed() > patience(plan_) + kStallTimeout) {
+    throw Error{"the test has stalled: the server is alive, but no message moves"};
+  }
+  return load_->sending() && elapsed() < duration_;
+}
+
+Result Run::finish() {
+  const Result result = stop();
+  tell(control::Close{});
+  if (route_.local_server != nullptr) {
+    // It runs only when called, and would report a client that had left first as a failure.
+    for (const Stopwatch watch;
+         route_.local_server->busy() && watch.elapsed() < kFarewellTimeout;) {
+      control_.poll([](const Message& /*message*/) {}, [](const Event& /*event*/) {});
+      route_.local_server->listen();
+    }
+  }
+  static_cast<void>(control_.close(kFarewellTimeout));
+  return result;
+}
+
+Result Run::stop() {
+  load_->stop_sending();
+  Result result{.plan = plan_, .sent = sent().messages};
+  if (plan_.test != Test::stream) {
+    const Seconds silence = await_echoes();
+    result.elapsed = elapsed() - silence;
+    result.round_trip = round_trip();
+    for (const auto& lane : lanes_) result.tally += lane->settle_echoes();
+  }
+
+  control::Count count;
+  for (const auto& lane : lanes_) count.sent.push_back(lane->sent());
+  const Seconds sending_time = elapsed();
+  tell(count);
+  const auto counted = await_answer<control::Counted>();
+  if (plan_.test == Test::stream) {
+    result.elapsed = std::max(sending_time, elapsed() - Seconds{counted.silent_seconds});
+    result.tally = counted.tally;
+  }
+
+  result.cost = Cost::between(counters_at_start_, route_.node->counters());
+  if (route_.local_server == nullptr) result.cost += counted.cost;
+  return result;
+}
+
+Seconds Run::await_echoes() {
+  const auto awaits = [](const auto& lane) { return lane->echoes().tally(lane->sent()).lost != 0; };
+  Stopwatch silence;
+  Stopwatch since_listening;
+  while (std::ranges::any_of(lanes_, awaits) && silence.elapsed() < patience(plan_)) {
+    const std::uint64_t before = activity();
+    run_slice();
+    if (activity() != before) silence = {};
+    if (since_listening.elapsed() > kControlPeriod) {
+      listen();
+      since_listening = {};
+    }
+  }
+  return silence.elapsed();
+}
+
+Clock::time_point Run::run_slice() {
+  load_->run(turns_per_slice(plan_));
+  const auto now = Clock::now();
+  if (route_.local_server != nullptr) route_.local_server->review(now);
+  if (plan_.mode == Mode::unreliable && now >= next_retirement_) {
+    load_->retire_overdue();
+    next_retirement_ = now + kEchoTimeout;
+  }
+  return now;
+}
+
+void Run::listen() {
+  if (route_.local_server != nullptr) route_.local_server->listen();
+  control_.poll(
+      [this](const Message& message) {
+        answer_ = control::decode(message.bytes());
+        if (!answer_) throw Error{route_.server + " is not a pollux-perf server: check --peer"};
+        if (const auto* close = std::get_if<control::Close>(&*answer_)) {
+          throw Error{"the server ended the test: " + close->reason};
+        }
+      },
+      [this](const Event& event) {
+        if (!opened_ && event.cause != Cause::none) {
+          throw Error{fmt::format("no server at {}: {}; start pollux-perf --serve there",
+                                  to_string(server_.address()), describe(event.cause))};
+        }
+        check(event);
+      });
+}
+
+void Run::tell(const control::Note& note) {
+  const Status status = control_.try_send(server_, as_bytes(control::encode(note)));
+  if (status == Status::ok) return;
+  listen();
+  throw Error{fmt::format("cannot send to the server: {}", to_string(status))};
+}
+
+template <class Answer>
+Answer Run::await_answer() {
+  // A stream's last messages may all be still to come, each with its own patience.
+  const Seconds timeout = 2 * patience(plan_) + kStallTimeout;
+  for (const Stopwatch watch; !answer_; listen()) {
+    if (watch.elapsed() > timeout) throw Error{"the server is alive, but does not answer"};
+    if (load_) {
+      run_slice();
+    } else if (route_.local_server == nullptr) {
+      static_cast<void>(control_.wait(kControlPeriod));
+    }
+  }
+  const control::Note note = *std::exchange(answer_, std::nullopt);
+  if (const auto* answer = std::get_if<Answer>(&note)) return *answer;
+  throw Error{route_.server + " does not answer as a pollux-perf server: check --peer"};
+}
+
+Volume Run::sent() const noexcept {
+  const std::uint64_t messages = sent_in_all() - sent_at_start_;
+  return {messages, messages * plan_.size};
+}
+
+std::optional<Percentiles> Run::round_trip() const {
+  return load_->round_trips().percentiles(watch_.tick_length());
+}
+
+std::uint64_t Run::activity() const noexcept {
+  std::uint64_t sum = 0;
+  for (const auto& lane : lanes_) sum += lane->sent() + lane->echoes().distinct();
+  return sum;
+}
+
+std::uint64_t Run::sent_in_all() const noexcept {
+  std::uint64_t sum = 0;
+  for (const auto& lane : lanes_) sum += lane->sent();
+  return sum;
+}
+
+void check_promise(const Result& result) {
+  const Tally& tally = result.tally;
+  if (tally.keeps_promise_of(result.plan.mode)) return;
+  throw Error{fmt::format(
+      "mode {} broke its promise: of {} messages, {} lost, {} duplicated, {} reordered, {} corrupt",
+      to_string(result.plan.mode), result.sent, tally.lost, tally.duplicated, tally.reordered,
+      tally.corrupt)};
+}
+
+}  // namespace pollux::perf

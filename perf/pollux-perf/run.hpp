@@ -1,0 +1,84 @@
+#pragma once
+
+#include <pollux/pollux.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control.hpp"
+#include "lane.hpp"
+#include "load.hpp"
+#include "result.hpp"
+#include "server.hpp"
+#include "test_endpoint.hpp"
+
+namespace pollux::perf {
+
+/// Where a client's tests go from and to.
+struct Route {
+  Node* node = nullptr;
+  Ipv4 from = Ipv4::any;
+  std::string server;
+  /// The server itself, if this thread plays both ends.
+  Server* local_server = nullptr;
+};
+
+/// A client's side of one test. Every call throws `Error` if the server has gone.
+class Run {
+ public:
+  /// Agrees the test with the server, warms up, and starts the clock.
+  Run(const Route& route, const Plan& plan, const Limit& limit);
+
+  /// Runs for about `kControlPeriod`. Returns false once the limit has been reached.
+  bool advance();
+
+  [[nodiscard]] Volume sent() const noexcept;
+  [[nodiscard]] Seconds elapsed() const noexcept { return watch_.elapsed(); }
+  [[nodiscard]] std::optional<Percentiles> round_trip() const;
+
+  /// Stops sending, waits for what is in flight, and ends the test.
+  [[nodiscard]] Result finish();
+
+ private:
+  void open();
+  void warm_up(std::uint64_t count);
+  void start(const Limit& limit);
+  [[nodiscard]] Result stop();
+  /// Returns how long it has been since the last of them came.
+  Seconds await_echoes();
+
+  Clock::time_point run_slice();
+  void listen();
+  void tell(const control::Note& note);
+  template <class Answer>
+  [[nodiscard]] Answer await_answer();
+
+  /// Grows whenever a message leaves or an echo arrives.
+  [[nodiscard]] std::uint64_t activity() const noexcept;
+  [[nodiscard]] std::uint64_t sent_in_all() const noexcept;
+
+  Route route_;
+  Plan plan_;
+  TestEndpoint control_;
+  Peer server_;
+  bool opened_ = false;
+  std::optional<control::Note> answer_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+
+  std::unique_ptr<Load> load_;
+  Seconds duration_{};
+  Stopwatch watch_;
+  std::uint64_t sent_at_start_ = 0;
+  Counters counters_at_start_;
+  Clock::time_point next_retirement_;
+  std::uint64_t last_activity_ = 0;
+  Stopwatch since_activity_;
+};
+
+/// Throws `Error` if `result` shows what its mode promises never to do.
+void check_promise(const Result& result);
+
+}  // namespace pollux::perf

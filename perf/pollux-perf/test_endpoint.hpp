@@ -1,0 +1,34 @@
+#pragma once
+
+#include <pollux/pollux.hpp>
+
+#include <cstddef>
+#include <string>
+#include <utility>
+
+#include "plan.hpp"
+
+namespace pollux::perf {
+
+/// An endpoint that does not drain when dropped: by then its test has been counted, or has failed.
+class TestEndpoint : public Endpoint {
+ public:
+  explicit TestEndpoint(Endpoint opened) noexcept : Endpoint{std::move(opened)} {}
+
+  /// One for the test's own messages. Throws `Error`.
+  TestEndpoint(Node& node, Ipv4 address, const Plan& plan)
+      : Endpoint{node.open(endpoint_options(plan, address))} {
+    if (plan.mode == Mode::unreliable && plan.size > frame_capacity()) {
+      throw UsageError{"an unreliable message must fit one frame: use --size " +
+                       std::to_string(frame_capacity()) + " or less, or another --mode"};
+    }
+  }
+
+  TestEndpoint(TestEndpoint&&) = delete;
+  TestEndpoint& operator=(TestEndpoint&&) = delete;
+  TestEndpoint(const TestEndpoint&) = delete;
+  TestEndpoint& operator=(const TestEndpoint&) = delete;
+  ~TestEndpoint() { static_cast<void>(close(Duration::zero())); }
+};
+
+}  // namespace pollux::perf
