@@ -24,4 +24,5 @@ test_program = {
 
 test_programs = []
 subdir('unit')
+subdir('system')
 alias_target('test-programs', test_programs)

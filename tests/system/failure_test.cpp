@@ -1,0 +1,103 @@
+#include <catch2/catch.hpp>
+
+#include <chrono>
+#include <csignal>
+#include <list>
+#include <string>
+#include <thread>
+
+#include "programs.hpp"
+
+namespace pollux::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A client with these prints `kUnderWay` once its test runs, and would go on beyond any wait.
+constexpr auto kEndless = "--size 32 --seconds 100 --stats-period 0.02";
+constexpr auto kUnderWay = "msgs/s";
+
+TEST_CASE("a client whose server is killed says so and exits 1, in every mode", "[memif]") {
+  struct Story {
+    Story(const std::string& options, const Setup& setup)
+        : pair{link, setup}, client{pair.client() + kEndless + options} {
+      client.await(kUnderWay);
+      pair.server().signal(SIGKILL);
+    }
+    Memif link;
+    PerfPair pair;
+    Process client;
+  };
+
+  // They wait out their timeouts side by side.
+  std::list<Story> stories;
+  stories.emplace_back("--mode ordered --test rpc", Setup{.client = "--progress dedicated"});
+  stories.emplace_back("--mode unordered --test stream", Setup{});
+  stories.emplace_back("--mode at-least-once --test latency", Setup{});
+  stories.emplace_back("--mode unreliable --test stream", Setup{});
+  for (Story& story : stories) {
+    const Ending ending = story.client.finish();
+    CHECK(ending.status == 1);
+    CHECK_THAT(ending.errors, Catch::Contains("lost the server"));
+  }
+}
+
+TEST_CASE("a server outlives killed clients, and serves the next at once", "[memif]") {
+  const Memif link;
+  PerfPair pair{link};
+  for (const std::string test : kTests) {
+    Process client{pair.client() + kEndless + "--test" + test};
+    client.await(kUnderWay);
+    client.signal(SIGKILL);
+    CHECK(client.finish().status == 128 + SIGKILL);
+    pair.verify("--count 200 --test " + test);
+  }
+  pair.server().await("ends early");
+  pair.stop();
+}
+
+TEST_CASE("a server sleeps between tests", "[memif]") {
+  const Memif link;
+  PerfPair pair{link};
+  pair.verify("--count 100");
+  std::this_thread::sleep_for(300ms);
+
+  const auto before = pair.server().cpu_time();
+  std::this_thread::sleep_for(500ms);
+  CHECK(pair.server().cpu_time() - before < 125ms);
+  pair.stop();
+}
+
+TEST_CASE("a client may start before its server", "[memif]") {
+  const Memif link;
+  Process client{client_command(link) + "--peer-timeout 30 --count 100 --verify --json"};
+  std::this_thread::sleep_for(500ms);
+  PerfPair pair{link};
+
+  check_delivery(figures_of(client.finish()), "ordered");
+  pair.stop();
+}
+
+TEST_CASE("a client with no server says what to start", "[memif]") {
+  const Memif link;
+  const Ending ending = run(client_command(link) + "--peer-timeout 0.3");
+
+  CHECK(ending.status == 1);
+  CHECK_THAT(ending.errors,
+             Catch::Contains("no server at 192.0.2.1") && Catch::Contains("--serve"));
+}
+
+TEST_CASE("an interrupted client still reports, and an interrupted server exits 0", "[memif]") {
+  const Memif link;
+  PerfPair pair{link};
+  Process client{pair.client() + kEndless + "--test stream --json"};
+  client.await(kUnderWay);
+
+  client.signal(SIGINT);
+  check_delivery(figures_of(client.finish()), "ordered");
+  pair.server().signal(SIGINT);
+  CHECK(pair.server().finish().status == 0);
+}
+
+}  // namespace
+}  // namespace pollux::test
