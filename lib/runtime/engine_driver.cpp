@@ -50,9 +50,9 @@ EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faul
       lock_{pmd::request_pool_caches} {}
 
 bool EngineDriver::turn() noexcept {
-  turns_.add(1);
+  count_turns(1);
   const TurnLock::Turn turn = lock_.try_take();
-  return turn && counted(engine_.turn());
+  return turn && engine_.turn();
 }
 
 void EngineDriver::flush(channel::Outbox& outbox) noexcept {
@@ -67,18 +67,17 @@ void EngineDriver::control(const std::function<void(channel::Control&)>& request
 
 bool EngineDriver::thorough_turn() noexcept {
   const TurnLock::Turn turn = lock_.try_take();
-  return turn && counted(engine_.thorough_turn());
+  return turn && engine_.thorough_turn();
 }
 
 bool EngineDriver::turn_after_nap() noexcept {
-  turns_.add(kTurnsToSeeAll);
+  count_turns(kTurnsToSeeAll);
   return thorough_turn();
 }
 
 void EngineDriver::suspend_port() {
   const TurnLock::Turn turn = lock_.take();
-  for (unsigned turns = 0; turns < kTurnsToDrain && counted(engine_.thorough_turn()); ++turns) {
-  }
+  for (unsigned left = kTurnsToDrain; left > 0 && engine_.thorough_turn();) --left;
   port_.suspend();
 }
 

@@ -35,39 +35,25 @@ class EngineDriver final : public channel::Driver {
   void suspend_port();
   [[nodiscard]] const pmd::Port& port() const noexcept { return port_; }
 
-  /// Calls of `turn`, and those of any kind that found work. Both wrap, and may miss a few.
-  [[nodiscard]] std::uint32_t turns() const noexcept { return turns_.read(); }
-  [[nodiscard]] std::uint32_t busy_turns() const noexcept { return busy_turns_.read(); }
+  /// Counts calls of `turn`. It wraps, and misses a few when threads race.
+  [[nodiscard]] std::uint32_t turns() const noexcept {
+    return turns_.load(std::memory_order_relaxed);
+  }
 
   /// An idle engine looks at its timers at least once in this many turns.
   static constexpr std::uint32_t kTurnsToSeeAll = 32;
 
  private:
-  /// Counts without an atomic addition, and so loses a count when two threads race.
-  class Tally {
-   public:
-    void add(std::uint32_t more) noexcept {
-      count_.store(read() + more, std::memory_order_relaxed);
-    }
-    [[nodiscard]] std::uint32_t read() const noexcept {
-      return count_.load(std::memory_order_relaxed);
-    }
-
-   private:
-    std::atomic<std::uint32_t> count_{0};
-  };
-
-  bool counted(bool worked) noexcept {
-    if (worked) busy_turns_.add(1);
-    return worked;
+  /// Without an atomic addition, which would cost more than an idle turn.
+  void count_turns(std::uint32_t more) noexcept {
+    turns_.store(turns() + more, std::memory_order_relaxed);
   }
 
   pmd::Port& port_;
   std::unique_ptr<net::FaultyLink> faulty_link_;
   // Apart from the base's fields, which other cores read on every call.
   alignas(64) engine::Engine engine_;
-  Tally turns_;
-  Tally busy_turns_;
+  std::atomic<std::uint32_t> turns_{0};
   TurnLock lock_;
 };
 

@@ -14,12 +14,24 @@ namespace pollux::runtime {
 namespace {
 
 constexpr std::size_t kEthernetHeaderBytes = 14;
+constexpr Duration kBetweenWaits = std::chrono::milliseconds{1};
 
 /// What an application's thread remembers between its waits.
 struct Waiter {
+  /// A wait that starts as the last one times out carries on its silence. Otherwise a loop of short
+  /// waits would never sleep.
+  void note(Instant since, Instant deadline) noexcept {
+    if (since == last_since) return;
+    const bool carries_on = since >= last_deadline && since - last_deadline < kBetweenWaits;
+    if (!carries_on) naps.on_work(since);
+    last_since = since;
+    last_deadline = deadline;
+  }
+
   Backoff backoff;
   NapSchedule naps;
-  std::uint32_t busy_turns_seen = 0;
+  Instant last_since;
+  Instant last_deadline;
 };
 
 // Initial-exec makes it one load away, not a call.
@@ -84,18 +96,8 @@ void LaunchedHost::relax(std::uint64_t streak) noexcept { waiter.backoff.relax(s
 
 void LaunchedHost::pause(Instant since, Instant deadline) noexcept {
   const Instant now = clock_.now();
-  if (idle_ == Idle::spin || now - since < NapSchedule::kStayAwake) {
-    return waiter.backoff.wait(since, now, clock_);
-  }
-  if (runs_inline_) {
-    // This thread is the poller, and traffic that does not end its wait still needs it awake.
-    std::uint32_t busy_turns = 0;
-    for (const EngineDriver& engine : engines_) busy_turns += engine.busy_turns();
-    if (std::exchange(waiter.busy_turns_seen, busy_turns) != busy_turns) waiter.naps.on_work(now);
-    if (!waiter.naps.due(now)) return waiter.backoff.wait(since, now, clock_);
-  } else {
-    waiter.naps.on_work(since);
-  }
+  waiter.note(since, deadline);
+  if (idle_ == Idle::spin || !waiter.naps.due(now)) return waiter.backoff.wait(since, now, clock_);
   waiter.naps.nap(clock_, deadline);
   if (!runs_inline_) return;
   for (EngineDriver& engine : engines_) engine.turn_after_nap();
