@@ -22,16 +22,17 @@ struct Waiter {
   /// waits would never sleep.
   void note(Instant since, Instant deadline) noexcept {
     if (since == last_since) return;
-    const bool carries_on = since >= last_deadline && since - last_deadline < kBetweenWaits;
+    const bool carries_on = since >= last_end && since - last_end < kBetweenWaits;
     if (!carries_on) naps.on_work(since);
     last_since = since;
-    last_deadline = deadline;
+    last_end = deadline;
   }
 
   Backoff backoff;
   NapSchedule naps;
   Instant last_since;
-  Instant last_deadline;
+  /// When the last wait timed out, or would have.
+  Instant last_end;
 };
 
 // Initial-exec makes it one load away, not a call.
@@ -99,6 +100,8 @@ void LaunchedHost::pause(Instant since, Instant deadline) noexcept {
   waiter.note(since, deadline);
   if (idle_ == Idle::spin || !waiter.naps.due(now)) return waiter.backoff.wait(since, now, clock_);
   waiter.naps.nap(clock_, deadline);
+  // On a busy machine a nap, and with it the wait, can end long after its deadline.
+  waiter.last_end = std::max(deadline, clock_.now());
   if (!runs_inline_) return;
   for (EngineDriver& engine : engines_) engine.turn_after_nap();
 }
