@@ -115,7 +115,6 @@ TEST_CASE("a wrong option or address gets one line, and exit status 2") {
       {"--loopback --seconds 1 --count 1", "--count"},
       {"--loopback --drop 2", "drop"},
       {"--loopback --mtu 10", "mtu"},
-      {"--loopback --mode unreliable --size 9000", "one frame"},
       {"--no-pci --vdev=net_ring0 -- --address 192.0.2.300/24 --serve", "192.0.2.300"},
       {"--no-pci --vdev=net_ring0 -- --address 192.0.2.2/24 --peer castor", "castor"},
       {"--no-pci --vdev=net_ring0 -- --serve", "address"},
@@ -123,6 +122,13 @@ TEST_CASE("a wrong option or address gets one line, and exit status 2") {
   }));
   INFO(arguments);
   check_refusal(run(perf(arguments)), 2, words);
+}
+
+TEST_CASE("an unreliable message larger than a frame is wrong usage", "[memif]") {
+  const Ending ending = run(perf("--loopback --mode unreliable --size 9000"));
+
+  CHECK(ending.status == 2);
+  CHECK_THAT(ending.errors, Contains("must fit one frame"));
 }
 
 TEST_CASE("a missing port gets one line that says how to add one") {
