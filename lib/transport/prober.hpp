@@ -25,8 +25,12 @@ class Prober {
   /// An answer is due within `patience`. An earlier deadline stands, or steady sending would put
   /// off a repair for ever.
   void expect(Instant now, Duration patience) noexcept {
-    if (asked_at_ == kNever) deadline_ = std::min(deadline_, now + std::min(patience, slowest()));
+    if (asked_at_ != kNever) return;
+    deadline_ = std::min(deadline_, now + std::min(std::max(patience, stalled_ / 2), slowest()));
   }
+
+  /// Data has left, so an answer is due soon however long nothing has moved.
+  void on_sent() noexcept { stalled_ = {}; }
 
   /// The peer is alive, which need not mean that anything has moved.
   void on_heard() noexcept {

@@ -54,6 +54,7 @@ class ReliableSender : public Sender {
   void settle() noexcept final {
     active_at_ = context_.now();
     flights_.stamp(active_at_);
+    if (sent_) prober_.on_sent();
     if (std::exchange(sent_, false)) window_.on_sent(active_at_, round_trip_);
     arm();
   }
