@@ -106,7 +106,7 @@ class ParcelStore {
   /// Adds `submission` to a parcel that is still waiting, if it belongs there and fits.
   [[nodiscard]] bool pack(Parcel& parcel, const Submission& submission) noexcept {
     if (parcel.sealed || parcel.is_large() || !submission.block.empty() ||
-        parcel.origin != submission.origin ||
+        parcel.origin != submission.origin || (submission.confirm && !parcel.confirm) ||
         parcel.peer.incarnation() != submission.peer.incarnation() ||
         parcel.used + submission.packed.size() > frame_payload_ ||
         needed(parcel, submission) > pages_.slot_size()) {
