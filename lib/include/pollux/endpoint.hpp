@@ -55,14 +55,16 @@ class Endpoint : public Sender {
   std::size_t poll(OnMessage&& on_message, OnEvent&& on_event = {}) {
     using Holds = detail::Cursor::Holds;
     detail::Cursor& cursor = *cursor_;
+    const auto hand_over = [&](const Message& message) { on_message(message); };
     std::size_t count = 0;
     for (Holds holds = first(kHandles<OnEvent>); holds != Holds::nothing; holds = next()) {
       if (holds == Holds::packed) [[likely]] {
-        for (; cursor.next != cursor.end; ++count) on_message(cursor.take_packed());
+        for (; cursor.next != cursor.end; ++count) hand_over(cursor.take_packed());
       } else if (++count; holds == Holds::whole) {
-        on_message(cursor.take_whole());
+        hand_over(cursor.take_whole());
       } else {
-        on_event(Event{cursor.event});
+        const Event event = cursor.event;
+        on_event(event);
       }
     }
     return count;
@@ -73,7 +75,10 @@ class Endpoint : public Sender {
   template <EventHandler OnEvent = detail::NoEventHandler>
   [[nodiscard]] std::size_t receive_burst(std::span<Message> messages, OnEvent&& on_event = {}) {
     std::size_t count = 0;
-    while (!fill(messages, kHandles<OnEvent>, count)) on_event(Event{cursor_->event});
+    while (!fill(messages, kHandles<OnEvent>, count)) {
+      const Event event = cursor_->event;
+      on_event(event);
+    }
     return count;
   }
 
