@@ -53,6 +53,9 @@ class FlowSender final : public ReliableSender<FlowSender> {
     Header header = Header::of(flight.segment.type, token_, flight.seq);
     if (peer_.receiver != nullptr) peer_.receiver->acknowledge(header);
     session_.last_sent = context_.now();
+    // The answer to `start` may overtake a delayed one for these, which would then look lost.
+    if (state_ == State::starting) [[unlikely]]
+      header.flags |= flag::kAckNow;
     return header;
   }
   bool send_probe() noexcept;
