@@ -25,4 +25,5 @@ test_program = {
 test_programs = []
 subdir('unit')
 subdir('system')
+subdir('sim')
 alias_target('test-programs', test_programs)

@@ -15,8 +15,8 @@ Network::Network(Scheduler& scheduler, const SwitchOptions& options, Seed seed)
                                                         }} {}
 
 SwitchPort& Network::connect(const pmd::MacAddress& mac, const Cable& cable,
-                             std::function<void(Frame)> to_host) {
-  return ports_.try_emplace(mac, scheduler_, cable, std::move(to_host)).first->second;
+                             const std::function<void(Frame)>& to_host) {
+  return ports_.try_emplace(mac, scheduler_, cable, to_host).first->second;
 }
 
 void Network::forward(Frame frame) {

@@ -42,7 +42,7 @@ class Network : Pinned {
   Network(Scheduler& scheduler, const SwitchOptions& options, Seed seed);
 
   [[nodiscard]] SwitchPort& connect(const pmd::MacAddress& mac, const Cable& cable,
-                                    std::function<void(Frame)> to_host);
+                                    const std::function<void(Frame)>& to_host);
 
   /// A frame that has come up a host's cable.
   void receive(Frame frame) { faults_.apply(std::move(frame)); }

@@ -16,6 +16,16 @@ bool Scheduler::step(Instant deadline) {
   return true;
 }
 
+void* Scheduler::CountingHeap::do_allocate(std::size_t bytes, std::size_t alignment) {
+  ++allocations;
+  return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+}
+
+void Scheduler::CountingHeap::do_deallocate(void* memory, std::size_t bytes,
+                                            std::size_t alignment) {
+  std::pmr::new_delete_resource()->deallocate(memory, bytes, alignment);
+}
+
 void Alarm::set(Instant when) {
   cancel();
   if (when != kNever) entry_ = scheduler_.agenda_.emplace(std::max(when, scheduler_.now()), this);

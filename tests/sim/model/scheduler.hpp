@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory_resource>
@@ -26,17 +28,30 @@ class Scheduler final : public Clock {
   /// For all that the model keeps for each frame and event, so that once warm it stays off the
   /// heap.
   [[nodiscard]] std::pmr::memory_resource* memory() noexcept { return &memory_; }
+  /// How often that has had to grow, to tell the model's allocations from the library's.
+  [[nodiscard]] std::uint64_t heap_allocations() const noexcept { return heap_.allocations; }
 
  private:
   friend class Alarm;
   using Agenda = std::pmr::multimap<Instant, Alarm*>;
 
+  struct CountingHeap final : std::pmr::memory_resource {
+    void* do_allocate(std::size_t bytes, std::size_t alignment) override;
+    void do_deallocate(void* memory, std::size_t bytes, std::size_t alignment) override;
+    [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override {
+      return this == &other;
+    }
+
+    std::uint64_t allocations = 0;
+  };
+
   static constexpr std::size_t kLargestPooledBytes = 16384;  // Holds a jumbo frame.
 
   // Like a real clock, it does not start at zero.
   Instant now_{std::chrono::hours{1}};
+  CountingHeap heap_;
   std::pmr::unsynchronized_pool_resource memory_{
-      {.largest_required_pool_block = kLargestPooledBytes}};
+      {.largest_required_pool_block = kLargestPooledBytes}, &heap_};
   Agenda agenda_{&memory_};
 };
 

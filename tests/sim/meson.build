@@ -1,0 +1,17 @@
+sim_sources = files(
+  '../support/allocations.cpp',
+  'allocation_test.cpp',
+  'endings_test.cpp',
+  'liveness_test.cpp',
+  'messages_test.cpp',
+  'model_test.cpp',
+  'modes_test.cpp',
+  'overload_test.cpp',
+  'story.cpp',
+  'wire_test.cpp',
+)
+
+test_programs += executable('sim', sim_sources,
+  dependencies: [catch2_main, simulator],
+  kwargs: test_program + {'cpp_pch': 'pch/sim.hpp'},
+)

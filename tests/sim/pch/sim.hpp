@@ -1,0 +1,2 @@
+// Compiled once for all stories.
+#include "tests/sim/story.hpp"
