@@ -55,7 +55,7 @@ std::size_t Lane::send_notifying(std::size_t count) {
 }
 
 Tally Lane::settle_echoes() noexcept {
-  ended_ = counted_ = sent_;
+  ended_ = reached_ = sent_;
   return echoes_.settle(sent_);
 }
 

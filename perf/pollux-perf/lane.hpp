@@ -73,11 +73,15 @@ class Lane {
   /// Takes out of flight what `echoes()` has seen answered, and returns how many that was.
   std::size_t retire_echoed() noexcept {
     // Where nothing is sent again, an echo also ends the exchanges that it has overtaken.
-    std::uint64_t ended = lossy_ ? echoes_.next() : echoes_.distinct();
-    if (!echoes_.numbered()) [[unlikely]]
-      ended = ended_ + ended - std::exchange(counted_, ended);
-    return retire_until(ended);
+    const std::uint64_t reached = lossy_ ? echoes_.next() : echoes_.distinct();
+    const std::uint64_t fresh = reached - std::exchange(reached_, reached);
+    const std::size_t count = retire_until(echoes_.numbered() ? reached : ended_ + fresh);
+    if (count == 0 && fresh != 0) echo_came_late_ = true;
+    return count;
   }
+
+  /// Whether, since the last call, an exchange that had been given up was answered after all.
+  [[nodiscard]] bool echo_came_late() noexcept { return std::exchange(echo_came_late_, false); }
 
   /// Gives up what was already in flight at the last call, and returns how many that was.
   std::size_t retire_overdue() noexcept { return retire_until(std::exchange(overdue_, sent_)); }
@@ -127,8 +131,9 @@ class Lane {
   std::uint64_t ended_ = 0;
   std::uint64_t overdue_ = 0;
   std::uint64_t notified_ = 0;
-  /// The arrivals that `ended_` has taken in, where messages are too short for numbers.
-  std::uint64_t counted_ = 0;
+  /// How far the echoes had come at the last `retire_echoed`.
+  std::uint64_t reached_ = 0;
+  bool echo_came_late_ = false;
 
   std::vector<std::byte> slots_;
   std::vector<Bytes> views_;

@@ -13,8 +13,7 @@ using namespace std::chrono_literals;
 
 /// Long enough to open the flows, grow their windows and fill the caches.
 constexpr auto kWarmUp = 50ms;
-/// An unreliable exchange is given up after one to two of these.
-constexpr auto kEchoTimeout = 1ms;
+constexpr auto kLongestEchoTimeout = 32ms;
 /// The longest that a live server may hold everything up, beyond the test's own `patience`.
 constexpr auto kStallTimeout = 20s;
 /// If the last note is lost for longer, the server's watch ends the test instead.
@@ -139,11 +138,16 @@ Clock::time_point Run::run_slice() {
   load_->run(turns_per_slice(plan_));
   const auto now = Clock::now();
   if (route_.local_server != nullptr) route_.local_server->review(now);
-  if (plan_.mode == Mode::unreliable && now >= next_retirement_) {
-    load_->retire_overdue();
-    next_retirement_ = now + kEchoTimeout;
-  }
+  if (plan_.mode == Mode::unreliable && now >= next_retirement_) retire_overdue(now);
   return now;
+}
+
+void Run::retire_overdue(Clock::time_point now) noexcept {
+  bool too_soon = false;
+  for (const auto& lane : lanes_) too_soon = lane->echo_came_late() || too_soon;
+  if (too_soon && echo_timeout_ < kLongestEchoTimeout) echo_timeout_ *= 2;
+  load_->retire_overdue();
+  next_retirement_ = now + echo_timeout_;
 }
 
 void Run::listen() {

@@ -51,6 +51,7 @@ class Run {
   Seconds await_echoes();
 
   Clock::time_point run_slice();
+  void retire_overdue(Clock::time_point now) noexcept;
   void listen();
   void tell(const control::Note& note);
   template <class Answer>
@@ -73,6 +74,8 @@ class Run {
   Stopwatch watch_;
   std::uint64_t sent_at_start_ = 0;
   Counters counters_at_start_;
+  /// An unreliable exchange is given up after one to two of these. It grows if that is too soon.
+  Clock::duration echo_timeout_ = std::chrono::milliseconds{1};
   Clock::time_point next_retirement_;
   std::uint64_t last_activity_ = 0;
   Stopwatch since_activity_;
