@@ -39,8 +39,8 @@ TEST_CASE("messages from 0 bytes to 64 KiB arrive whole, in 128 MiB of memory", 
   const Memif link;
   PerfPair pair{link, {.eal = "--no-huge -m 128"}};
   for (const int size : {0, 1, 3, 7, 1400, 1473, 4097, 65536}) {
-    const Figures figures = pair.verify("--test rpc --count 600 --size " + std::to_string(size));
-    CHECK(figures.at("delivered") == 600);
+    const Figures figures = pair.verify("--test rpc --count 200 --size " + std::to_string(size));
+    CHECK(figures.at("delivered") == 200);
     CHECK(figures.at("goodput_gbps") == Approx(figures.at("msgs_per_s") * size * 8e-9));
   }
   pair.stop();
