@@ -21,8 +21,8 @@ enum class Kind : std::uint16_t { ping = RTE_BE16(0x88b5), data = RTE_BE16(0x88b
 constexpr auto kWarmUp = 30ms;
 constexpr auto kFirstFrameTimeout = 10s;
 /// The answering end takes this much silence for the end of the run.
-constexpr auto kSilence = 100ms;
-constexpr auto kPingTimeout = 20ms;
+constexpr auto kSilence = 200ms;
+constexpr auto kPingTimeout = 50ms;
 
 /// A deadline for spinning loops, which looks at the clock too seldom to slow them.
 class Deadline {
@@ -171,8 +171,12 @@ Percentiles ping(RawPort& port, const Traffic& traffic) {
 
   Histogram samples;
   const Stopwatch watch;
-  while (watch.elapsed() < traffic.duration) {
-    if (const auto sample = round_trip(port, traffic.frame_bytes)) samples.add(*sample);
+  // On a busy machine a short run can pass without one answer in time.
+  for (Seconds end = traffic.duration + kSilence; watch.elapsed() < end;) {
+    if (const auto sample = round_trip(port, traffic.frame_bytes)) {
+      samples.add(*sample);
+      end = traffic.duration;
+    }
   }
   if (const auto result = samples.percentiles(watch.tick_length())) return *result;
   throw std::runtime_error{"the other end stopped answering: give it a core of its own"};
