@@ -59,7 +59,7 @@ struct Parcel : QueueHook, Pinned {
   std::uint32_t cost = 0;
   Origin origin{};
   /// Messages grow up from `data`, and labels down from its end.
-  std::byte* data = small.data();
+  std::byte* data = nullptr;
   std::uint16_t capacity = sizeof small;
   std::uint16_t used = 0;
   std::uint16_t labels = 0;
@@ -95,6 +95,7 @@ class ParcelStore {
 
   [[nodiscard]] Parcel& create(const Submission& submission) noexcept {
     Parcel& parcel = *parcels_.create();
+    parcel.data = parcel.small.data();
     parcel.peer = submission.peer;
     parcel.origin = submission.origin;
     parcel.large = submission.large;
