@@ -45,6 +45,7 @@ Retransmission::Progress Retransmission::on_ack(const Acknowledgement& ack, Inst
   }
   arrived_ = newest;
   if (ack.duplicate) reordering_ += std::max(reordering_, round_trip.least()) / 4;
+  reordering_ = std::min(reordering_, 16 * round_trip.smoothed());
   progress.lost = find_losses(now, round_trip);
   return progress;
 }
@@ -71,7 +72,6 @@ std::uint32_t Retransmission::find_losses(Instant now, const RoundTrip& round_tr
       continue;
     }
     if (flight.lost) continue;
-    reordering_ = std::min(reordering_, 16 * round_trip.smoothed());
     const Instant due = flight.sent_at + std::max(round_trip.smoothed(), round_trip.latest()) +
                         std::max(reordering_, round_trip.least() / 4);
     if (due > now) {
