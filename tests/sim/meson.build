@@ -1,3 +1,5 @@
+subdir('random')
+
 sim_sources = files(
   '../support/allocations.cpp',
   'allocation_test.cpp',
@@ -12,6 +14,6 @@ sim_sources = files(
 )
 
 test_programs += executable('sim', sim_sources,
-  dependencies: [catch2_main, simulator],
+  dependencies: [catch2_main, random_trials, simulator],
   kwargs: test_program + {'cpp_pch': 'pch/sim.hpp'},
 )
