@@ -12,8 +12,10 @@ Actor::Actor(Host& host, const EndpointOptions& options, History& history, Dice&
       history_{history},
       dice_{dice},
       endpoint_{host.open(options)},
-      life_{history.lives.emplace_back(
-          Life{.address = endpoint_.address(), .options = options, .opened_at = history.now()})},
+      life_{history.lives.emplace_back(Life{.address = endpoint_.address(),
+                                            .options = options,
+                                            .handles_events = dice.chance(0.85),
+                                            .opened_at = history.now()})},
       application_{std::in_place, host, [this] { read(); }},
       caught_up_at_{history.now()} {
   history.trace(life_, " opens, with a receive budget of ", options.receive_budget);
@@ -51,6 +53,7 @@ const Send* Actor::record(Send send, Status status) {
     return &history_.sends.at(id);
   }
   history_.trace(to_string(status), " for ", send);
+  if (status == Status::peer_failed) life_.refusals.emplace(send.to.address(), history_.tick());
   // The endpoint's `poll` speaks only for its own ring.
   if (status == Status::would_block && send.lane == 0) blocked_.insert(send.to.address());
   const bool too_large =
@@ -140,7 +143,9 @@ void Actor::read() {
   if (history_.now() < reads_from_) return;
   const auto take_message = [this](const Message& message) { on_message(message); };
   const auto take_event = [this](const Event& event) { on_event(event); };
-  if (read_interval_ == Duration{}) {
+  if (!life_.handles_events) {
+    while (endpoint_.poll(take_message) != 0) second_lane_.flush();
+  } else if (read_interval_ == Duration{}) {
     while (endpoint_.poll(take_message, take_event) != 0) second_lane_.flush();
   } else {
     std::array<Message, 8> room;
@@ -173,6 +178,10 @@ void Actor::on_event(const Event& event) {
 }
 
 void Actor::check_settled() {
+  if (!life_.handles_events) {
+    blocked_.clear();
+    watched_.clear();
+  }
   for (const Address address : blocked_) {
     history_.fault("writable follows would_block: ", life_, " waits for ", to_string(address));
   }
@@ -202,7 +211,7 @@ void Actor::end(Life::End how, Duration timeout) {
   life_.end = how;
   life_.ended_at = history_.now();
   history_.trace(life_, " has ended: ", to_string(life_.untold));
-  if (how == Life::End::drained && life_.untold != Status::ok) {
+  if (how == Life::End::drained && life_.handles_events && life_.untold != Status::ok) {
     history_.fault("close hands over every event: ", life_);
   }
   for (const auto& [send, buffer] : kept_) {

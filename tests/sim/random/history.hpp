@@ -69,6 +69,8 @@ struct Life {
 
   Address address;
   EndpointOptions options;
+  /// Without an event handler, it learns of failures from later sends and from `close`.
+  bool handles_events = true;
   /// Known once one of its messages has arrived.
   Incarnation incarnation = Incarnation::any;
   Instant opened_at;
@@ -78,6 +80,8 @@ struct Life {
   /// What `close` returned.
   Status untold = Status::ok;
   std::vector<Sighting> sightings;
+  /// When a send to each address returned `peer_failed`.
+  std::multimap<Address, Tick> refusals;
 };
 
 /// A time in which a host could not be reached. `Ipv4::any` stands for all of them.
@@ -94,6 +98,7 @@ class History {
   History(const Clock& clock, bool traces) : clock_{clock}, traces_{traces} {}
 
   [[nodiscard]] Instant now() const { return clock_.now(); }
+  [[nodiscard]] Tick tick() { return ++tick_; }
 
   /// The next send, with about `size` bytes. A few bytes can tell only so many messages apart.
   [[nodiscard]] Send draft(const Life& from, const Peer& to, std::size_t size);

@@ -126,6 +126,16 @@ void change_weather(Trial& trial, Seat& /*seat*/) {
   trial.world.faults().set_rates(rates);
 }
 
+void replay(Trial& trial, Seat& /*seat*/) {
+  if (trial.recording.empty()) return;
+  const std::size_t first = trial.dice.below(trial.recording.size());
+  const std::size_t count = std::min(trial.recording.size() - first, trial.dice.up_to(200));
+  trial.history.trace(count, " frames are replayed");
+  trial.history.duplicates = true;
+  for (const Frame& frame : std::span{trial.recording}.subspan(first, count))
+    trial.world.network().inject(frame);
+}
+
 /// Until flows give back their windows, their senders retire them, or their records go.
 void idle(Trial& trial, Seat& /*seat*/) {
   const auto time = trial.dice.one_of<Duration>({100ms, 200ms, 2s, 10s, 20s, 30s});
@@ -136,7 +146,7 @@ constexpr std::array kMoves{
     Move{24, send_few}, Move{6, send_large},     Move{6, send_burst},   Move{3, flood},
     Move{2, watch},     Move{1, unwatch},        Move{4, pace_reading}, Move{4, close},
     Move{2, kill},      Move{2, pause},          Move{2, partition},    Move{1, lose_everything},
-    Move{2, idle},      Move{2, change_weather},
+    Move{2, idle},      Move{2, change_weather}, Move{3, replay},
 };
 
 }  // namespace

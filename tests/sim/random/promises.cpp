@@ -19,8 +19,7 @@ bool has_failed(const Send& send) { return send.ending && send.ending->kind == K
 
 /// Whether a send that was not reported as failed has succeeded.
 bool heard_every_failure(const Life& life) {
-  return life.end == Life::End::drained ||
-         (life.end == Life::End::closed && life.untold == Status::ok);
+  return life.end != Life::End::killed && life.untold == Status::ok;
 }
 
 /// A receiver that keeps nothing can refuse a frame and later take the network's copy of it.
@@ -57,7 +56,7 @@ void check_receipts(History& history, const Send& send) {
 void check_ending(History& history, const Send& send) {
   const Life& from = *send.from;
   const bool notifies = send.options.notify || send.options.confirm;
-  if (!send.ending && notifies && from.end == Life::End::drained) {
+  if (!send.ending && notifies && from.handles_events && from.end == Life::End::drained) {
     history.fault("ends once: no ending for ", send);
   }
   if (has_failed(send)) {
@@ -124,6 +123,12 @@ bool may_skip(const History& history, const Send& skipped, const Send& later) {
         return life.opened_at < reader.opened_at && may_reach(skipped, life);
       })) {
     return true;
+  }
+  if (!later.from->handles_events) {
+    return std::ranges::any_of(later.from->refusals, [&](const auto& refusal) {
+      return refusal.first == reader.address && refusal.second > skipped.tick &&
+             refusal.second < later.tick;
+    });
   }
   return std::ranges::any_of(later.from->sightings, [&](const Sighting& seen) {
     return seen.event.kind == Kind::failed && seen.event.peer.address() == reader.address &&
@@ -261,7 +266,7 @@ void check_promises(History& history) {
   for (const Life& life : history.lives) {
     check_untagged(history, life);
     if (life.options.mode == Mode::ordered) check_order(history, life);
-    check_resets(history, life);
+    if (life.handles_events) check_resets(history, life);
     check_causes(history, life);
   }
 }

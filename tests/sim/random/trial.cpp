@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 /// Long enough for any backlog to clear, and for any death to be noticed.
 constexpr Duration kCalm = 10s;
+constexpr std::size_t kRecorded = 1000;
+constexpr std::size_t kLargestRecorded = 256;
 
 WorldOptions draw_world(Seed seed, Dice& dice) {
   // Every host has a pool of its own, so that none can starve another.
@@ -37,13 +39,13 @@ void trace_frame(const History& history, const Frame& frame) {
 Trial::Trial(Seed seed, bool traces)
     : dice{Seed{~static_cast<std::uint64_t>(seed)}},
       world{draw_world(seed, dice)},
-      history{world.scheduler(), traces} {
-  if (traces) {
-    tracer_.emplace(world.faults(), [this](const Frame& frame) {
-      trace_frame(history, frame);
-      return Verdict::pass;
-    });
-  }
+      history{world.scheduler(), traces},
+      recorder_{world.faults(), [this, traces](const Frame& frame) {
+                  if (traces) trace_frame(history, frame);
+                  if (frame.bytes.size() <= kLargestRecorded && recording.size() < kRecorded)
+                    recording.push_back(frame);
+                  return Verdict::pass;
+                }} {
   history.peer_timeout = dice.one_of<Duration>({200ms, 2s});
   for (int hosts = dice.one_of({2, 2, 3, 4}); hosts > 0; --hosts) add_host();
   for (Seat& seat : seats) {
@@ -139,8 +141,11 @@ void Trial::check_addresses_work() {
       world.run_for(100ms);
       return send != nullptr && !send->receipts.empty();
     };
-    // The first may only find out that the incarnation it knew has gone.
-    if (const bool at_once = arrives(); !at_once && !arrives()) {
+    // The first may only find out that the incarnation it knew has gone. Without an event handler,
+    // each of the two lanes also spends a send on being told of that, and of an earlier failure.
+    int attempts = from.actor->life().handles_events ? 2 : 6;
+    while (attempts > 0 && !arrives()) --attempts;
+    if (attempts == 0) {
       history.fault("the address works again: ", from.actor->life(), " to ", to.actor->life());
     }
   }

@@ -41,6 +41,8 @@ class Trial : Pinned {
   World world;
   History history;
   std::vector<Seat> seats;
+  /// The first small frames that passed, for replays.
+  std::vector<Frame> recording;
 
  private:
   void add_host();
@@ -49,7 +51,7 @@ class Trial : Pinned {
   void check_at_rest();
 
   std::deque<Alarm> alarms_;
-  std::optional<Filter> tracer_;
+  Filter recorder_;
 };
 
 /// Makes some moves: what applications do, and what befalls them.
