@@ -66,6 +66,9 @@ class Ledger {
     return entry.account->released.load(std::memory_order_acquire) == entry.submitted;
   }
 
+  /// The `peer_failed` that `admit` has just returned will not reach the application.
+  void keep_unreported(Address address) noexcept { entry_for(address)->reported = FailureId::none; }
+
   /// Notes that `peer` was refused, and is owed a `writable` event.
   void block(Entry& entry, const Peer& peer) noexcept;
   [[nodiscard]] bool any_blocked() const noexcept { return !blocked_.empty(); }

@@ -247,7 +247,10 @@ Status Sender::send(const Peer& peer, Buffer&& buffer, const SendOptions& option
 
 std::size_t Sender::send_burst(const Peer& peer, std::span<const Bytes> messages) noexcept {
   std::span<const Bytes> rest = messages;
-  static_cast<void>(submitter_->once(peer, [&] { return submitter_->offer_burst(peer, rest); }));
+  const Status status = submitter_->once(peer, [&] { return submitter_->offer_burst(peer, rest); });
+  // A count cannot report a failure, so the next `try_send` still must.
+  if (status == Status::peer_failed) [[unlikely]]
+    submitter_->ledger().keep_unreported(peer.address());
   return messages.size() - rest.size();
 }
 

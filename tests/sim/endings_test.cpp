@@ -137,6 +137,11 @@ TEST_CASE("without an event handler, the next send or close reports a failure", 
 
   SECTION("send") { CHECK(alice.try_send(nobody, as_bytes("hello?")) == Status::peer_failed); }
   SECTION("close") { CHECK(alice.close() == Status::not_sent); }
+  SECTION("send, after a burst that could not say why it stopped") {
+    const std::vector<Bytes> burst{as_bytes("hello?")};
+    CHECK(alice.send_burst(nobody, burst) == 0);
+    CHECK(alice.try_send(nobody, burst.front()) == Status::peer_failed);
+  }
 }
 
 TEST_CASE("a full receive queue does not hide a failure", "[endings]") {
