@@ -1,11 +1,14 @@
 unit_sources = files(
+  'channel_test.cpp',
   'eal_arguments_test.cpp',
   'faulty_link_test.cpp',
+  'net_test.cpp',
   'packet_test.cpp',
   'perf_ledger_test.cpp',
   'port_test.cpp',
   'settings_test.cpp',
   'time_test.cpp',
+  'transport_test.cpp',
   'turn_lock_test.cpp',
 )
 
