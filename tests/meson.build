@@ -26,4 +26,5 @@ test_programs = []
 subdir('unit')
 subdir('system')
 subdir('sim')
+subdir('fuzz')
 alias_target('test-programs', test_programs)
