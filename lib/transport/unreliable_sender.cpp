@@ -7,6 +7,8 @@ namespace pollux::transport {
 namespace {
 
 constexpr Duration kFirstLook = std::chrono::milliseconds{2};
+/// About how often a host is asked for before it is given up, so that loss alone never does that.
+constexpr int kQuestionsPerTimeout = 64;
 
 }  // namespace
 
@@ -52,6 +54,9 @@ void UnreliableSender::expire() noexcept {
   resolve_again();
   if (!queue_.empty()) context_.scheduler.wake(*this);
   interval_ = std::min(2 * interval_, kLinger);
+  if (!peer_.resolved) {
+    interval_ = std::min(interval_, context_.parameters.peer_timeout / kQuestionsPerTimeout);
+  }
   looked_at_ = context_.now();
   context_.scheduler.expire_by(*this, looked_at_ + interval_);
 }

@@ -144,6 +144,14 @@ TEST_CASE("without an event handler, the next send or close reports a failure", 
   }
 }
 
+TEST_CASE("an unreliable sender does not take lost ARP frames for a missing host", "[endings]") {
+  Pair net{{.host = {.peer_timeout = 200ms}, .alice = {.mode = Mode::unreliable}}};
+  net.faults().drop_next(20);
+  net.alice.post_batch(net.bob.peer(), {});
+  net.bob.await_messages(1);
+  CHECK(net.alice.events.empty());
+}
+
 TEST_CASE("a full receive queue does not hide a failure", "[endings]") {
   Pair net{{.alice = {.receive_budget = 4 * kLarge}}};
   net.alice.reading = false;
