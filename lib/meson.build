@@ -1,4 +1,4 @@
-foreach part : ['base', 'channel', 'client', 'net', 'transport', 'engine', 'runtime']
+foreach part : ['base', 'channel', 'client', 'net', 'transport', 'bulk', 'engine', 'runtime']
   subdir(part)
 endforeach
 
@@ -10,7 +10,7 @@ libpollux = library('pollux', base_sources, channel_sources, client_sources,
 pollux = declare_dependency(link_with: libpollux, include_directories: public_includes)
 
 libpollux_engine = library('pollux-engine',
-  pmd_glue_sources, net_sources, transport_sources, engine_sources, runtime_sources,
+  pmd_glue_sources, net_sources, transport_sources, bulk_sources, engine_sources, runtime_sources,
   include_directories: internal_includes,
   dependencies: [pollux, cli11, dpdk, sodium, spdlog, threads],
   install: true,

@@ -7,10 +7,12 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include <pollux/error.hpp>
 
+#include "base/mapping.hpp"
 #include "pmd-glue/descriptor.hpp"
 
 namespace pollux::pmd {
@@ -31,10 +33,14 @@ Quirks prepare_af_packet(Devargs& devargs, std::size_t max_frame) {
     devargs.refuse("Pollux reads one queue, and would miss the others' frames: drop qpairs");
   }
   (void)devargs.choice("qdisc_bypass", {"1", "0"});
-  (void)devargs.number("blocksz", {4096, 1U << 30U}, 0);
   // A larger frame would be cut short when received, and lost in silence when sent.
+  const std::size_t needed = max_frame + kSlotHeaderBytes;
   const std::size_t slot_bytes =
-      devargs.number("framesz", {max_frame + kSlotHeaderBytes, 1U << 15U}, kSlotBytes);
+      devargs.number("framesz", {needed, 1U << 15U}, std::max(kSlotBytes, std::bit_ceil(needed)));
+  devargs.set("framesz", std::to_string(slot_bytes));
+  const std::size_t block_bytes = std::bit_ceil(std::max(slot_bytes, kPage));
+  devargs.set("blocksz",
+              std::to_string(devargs.number("blocksz", {block_bytes, 1U << 30U}, block_bytes)));
   devargs.set("framecnt", std::to_string(devargs.number("framecnt", {1, 1U << 20U}, kSlots)));
   return {.software = true, .frame_room = std::max(slot_bytes, kSlotBytes), .packets_held = 0};
 }

@@ -3,9 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "base/pinned.hpp"
+#include "pmd-glue/loans.hpp"
 #include "pmd-glue/packet.hpp"
 
 namespace pollux::pmd {
@@ -21,6 +23,8 @@ struct LinkTraits {
   bool trusted = false;
   /// 0 for a software port, whose pace is that of the cores at its ends.
   std::uint64_t bits_per_second = 0;
+  /// A device reads the frames, and can read only memory that `Link::map` has shown it.
+  bool needs_mapping = false;
 };
 
 /// One queue pair of a port, or whatever stands in for it. One thread at a time.
@@ -35,6 +39,17 @@ class Link : Pinned {
 
   /// Takes from the front of `packets`, at most `kBurst`, leaves those empty and returns how many.
   [[nodiscard]] virtual std::size_t transmit(std::span<Packet> packets) noexcept = 0;
+
+  [[nodiscard]] virtual Loans& loans() noexcept { return loans_; }
+
+  /// For a link that `needs_mapping`: lets it read `memory` for as long as the result lives. Null
+  /// if it cannot. Any thread may call this one and the next, at any time.
+  [[nodiscard]] virtual std::shared_ptr<void> map(std::span<std::byte> /*memory*/) { return {}; }
+  /// Lent bytes that it had to copy after all.
+  [[nodiscard]] virtual std::uint64_t bytes_copied() const noexcept { return 0; }
+
+ private:
+  Loans loans_;
 };
 
 }  // namespace pollux::pmd

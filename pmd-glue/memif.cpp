@@ -3,10 +3,13 @@
 #include <rte_ether.h>
 #include <rte_version.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <limits>
 #include <random>
 #include <string_view>
+
+#include "base/mapping.hpp"
 
 namespace pollux::pmd::memif {
 namespace {
@@ -20,12 +23,13 @@ constexpr bool kManglesChains = RTE_VERSION >= RTE_VERSION_NUM(23, 3, 0, 0);
 
 }  // namespace
 
-Quirks prepare(const Devargs& devargs, std::size_t max_frame) {
+Quirks prepare(Devargs& devargs, std::size_t max_frame) {
   // On one unknown key the driver forgets all the others.
   devargs.allow_only(
       {"role", "id", "socket", "socket-abstract", "bsize", "rsize", "mac", "secret", "zero-copy"});
   // A frame that needs two buffers leaves that same stale flag.
-  (void)devargs.number("bsize", {max_frame, 65535}, kDefaultBufferBytes);
+  const std::size_t fitting = std::max(kDefaultBufferBytes, round_up(max_frame, kCacheLine));
+  devargs.set("bsize", std::to_string(devargs.number("bsize", {max_frame, 65535}, fitting)));
   (void)devargs.number("rsize", {1, 14}, 0);
   if (devargs.choice("zero-copy", {"no", "yes"}) == "yes") {
     devargs.refuse("zero-copy shows the peer all of this process's mbufs: drop it");

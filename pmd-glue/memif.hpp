@@ -19,7 +19,7 @@ struct Rendezvous {
 };
 
 /// Checks `devargs` for frames of up to `max_frame` bytes. Throws `UsageError`.
-[[nodiscard]] Quirks prepare(const Devargs& devargs, std::size_t max_frame);
+[[nodiscard]] Quirks prepare(Devargs& devargs, std::size_t max_frame);
 /// Throws `UsageError`.
 [[nodiscard]] Rendezvous rendezvous(const Devargs& devargs);
 

@@ -1,6 +1,7 @@
 pmd_glue_sources = files(
   'af_packet.cpp',
   'devargs.cpp',
+  'dma_mapping.cpp',
   'eal.cpp',
   'eal_arguments.cpp',
   'eal_log.cpp',

@@ -42,6 +42,13 @@ class Packet {
     mbuf_->pkt_len = static_cast<std::uint32_t>(size);
   }
 
+  /// Makes `tail` the end of this frame.
+  void append(Packet&& tail) noexcept {
+    mbuf_->pkt_len += tail.mbuf_->pkt_len;
+    mbuf_->nb_segs = static_cast<std::uint16_t>(mbuf_->nb_segs + tail.mbuf_->nb_segs);
+    rte_pktmbuf_lastseg(mbuf_)->next = tail.release();
+  }
+
   /// Writes the whole frame, `size()` bytes.
   void copy_to(std::byte* target) const noexcept {
     for (const rte_mbuf* segment = mbuf_; segment != nullptr; segment = segment->next) {

@@ -7,6 +7,7 @@
 
 #include <pollux/error.hpp>
 
+#include "base/mapping.hpp"
 #include "pmd-glue/af_packet.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
@@ -18,6 +19,8 @@ namespace {
 /// The bounds of a pool that is fitted to the memory.
 constexpr std::size_t kMostPackets = 32768;
 constexpr std::size_t kFewestPackets = 2048;
+/// Some NICs size their receive buffers in whole KiB.
+constexpr std::size_t kRoomStep = 1024;
 
 std::string counted(std::size_t count, const char* one, const char* several) {
   return std::to_string(count) + " " + (count == 1 ? one : several);
@@ -29,9 +32,12 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
     : eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
   for (const std::uint16_t id : find_ports(needs.ports)) {
     const VirtualDevice& device = devices_[port_name(id)];
-    Pool& pool =
-        add_pool({needs.packets, device.quirks.frame_room, rte_eth_dev_socket_id(id)}, needs.ports);
-    Port& port = ports_.emplace_back(id, device.quirks, pool);
+    Pool& pool = add_pool({needs.packets,
+                           std::max(device.quirks.frame_room,
+                                    round_up(needs.max_frame + RTE_ETHER_CRC_LEN, kRoomStep)),
+                           rte_eth_dev_socket_id(id)},
+                          needs.ports);
+    Port& port = ports_.emplace_back(id, device.quirks, pool, needs.max_frame);
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }
 }

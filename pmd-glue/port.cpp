@@ -8,6 +8,7 @@
 
 #include <pollux/error.hpp>
 
+#include "pmd-glue/dma_mapping.hpp"
 #include "pmd-glue/eal_log.hpp"
 #include "pmd-glue/threads.hpp"
 
@@ -40,9 +41,12 @@ std::string port_name(std::uint16_t id) {
   return name.data();
 }
 
-Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool)
-    : id_{id}, pool_{pool}, traits_{.trusted = quirks.trusted}, name_{port_name(id)} {
-  configure(quirks);
+Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, std::size_t max_frame)
+    : id_{id},
+      pool_{pool},
+      traits_{.trusted = quirks.trusted, .needs_mapping = !quirks.software},
+      name_{port_name(id)} {
+  configure(quirks, max_frame);
   rte_ether_addr mac{};
   check(rte_eth_macaddr_get(id_, &mac), "tell its address");
   std::ranges::copy(mac.addr_bytes, traits_.mac.begin());
@@ -57,7 +61,7 @@ Port::~Port() {
   rte_eth_dev_close(id_);
 }
 
-void Port::configure(const Quirks& quirks) {
+void Port::configure(const Quirks& quirks, std::size_t max_frame) {
   rte_eth_dev_info info{};
   check(rte_eth_dev_info_get(id_, &info), "describe itself");
   rte_eth_conf conf{};
@@ -68,7 +72,11 @@ void Port::configure(const Quirks& quirks) {
   // Some drivers write the MTU to the kernel's interface, so it stays what it was.
   std::uint16_t mtu = 0;
   check(rte_eth_dev_get_mtu(id_, &mtu), "tell its MTU");
-  conf.rxmode.mtu = mtu;
+  // A NIC must be told of larger frames. Software ports pass them, but refuse to be told.
+  conf.rxmode.mtu =
+      quirks.software
+          ? mtu
+          : std::max<std::uint32_t>(mtu, static_cast<std::uint32_t>(max_frame - RTE_ETHER_HDR_LEN));
   check(rte_eth_dev_configure(id_, 1, 1, &conf), "be configured");
 
   auto rx_size =
@@ -119,11 +127,17 @@ std::size_t Port::make_plain(std::span<Packet> packets) noexcept {
     if (!is_plain(packet)) {
       Packet copy = pool_.copy(packet);
       if (!copy) break;
+      bytes_copied_.store(bytes_copied() + packet.size() - packet.bytes().size(),
+                          std::memory_order_relaxed);
       packet = std::move(copy);
     }
     ++count;
   }
   return count;
+}
+
+std::shared_ptr<void> Port::map(std::span<std::byte> memory) {
+  return DmaMapping::make(id_, memory);
 }
 
 std::size_t Port::spare_packets() const noexcept {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <rte_ether.h>
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -16,12 +18,17 @@ namespace pollux::pmd {
 class Port final : public Link {
  public:
   /// Sets the port up and, unless it is relayed, starts it. `pool` must outlive it. Throws `Error`.
-  Port(std::uint16_t id, const Quirks& quirks, Pool& pool);
+  Port(std::uint16_t id, const Quirks& quirks, Pool& pool,
+       std::size_t max_frame = RTE_ETHER_MAX_LEN - RTE_ETHER_CRC_LEN);
   ~Port() override;
 
   [[nodiscard]] LinkTraits traits() const noexcept override { return traits_; }
   [[nodiscard]] std::size_t receive(std::span<Packet> packets) noexcept override;
   [[nodiscard]] std::size_t transmit(std::span<Packet> packets) noexcept override;
+  [[nodiscard]] std::shared_ptr<void> map(std::span<std::byte> memory) override;
+  [[nodiscard]] std::uint64_t bytes_copied() const noexcept override {
+    return bytes_copied_.load(std::memory_order_relaxed);
+  }
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] Pool& pool() const noexcept { return pool_; }
@@ -39,7 +46,7 @@ class Port final : public Link {
   /// What a burst does.
   enum class Path : std::uint8_t { none, direct, plain_frames };
 
-  void configure(const Quirks& quirks);
+  void configure(const Quirks& quirks, std::size_t max_frame);
   void check(int result, const char* step) const;
   /// Copies those that need it, and returns how many from the front are now plain.
   std::size_t make_plain(std::span<Packet> packets) noexcept;
@@ -49,6 +56,7 @@ class Port final : public Link {
   Path open_path_ = Path::direct;
   Pool& pool_;
   std::size_t packets_held_ = 0;
+  std::atomic<std::uint64_t> bytes_copied_{0};
   LinkTraits traits_;
   std::string name_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <span>
 #include <type_traits>
 
 #include <pollux/buffer.hpp>
@@ -43,6 +44,17 @@ inline std::byte* copy_bytes(std::byte* to, Bytes from) noexcept {
     std::memcpy(to, from.data(), size);
   }
   return to + size;
+}
+
+inline std::byte* gather(std::byte* to, std::span<const Bytes> pieces) noexcept {
+  for (const Bytes piece : pieces) to = copy_bytes(to, piece);
+  return to;
+}
+
+[[nodiscard]] inline std::size_t total_size(std::span<const Bytes> pieces) noexcept {
+  std::size_t size = 0;
+  for (const Bytes piece : pieces) size += piece.size();
+  return size;
 }
 
 }  // namespace pollux

@@ -29,6 +29,16 @@ void Mapping::prefer_hugepages() const noexcept {
   madvise(bytes_.data(), bytes_.size(), MADV_HUGEPAGE);
 }
 
+void Mapping::try_hugepages(std::span<std::byte> pages) noexcept {
+  // Elsewhere first: a failed `MAP_FIXED` can leave a hole for another thread's mapping.
+  void* const fresh = mmap(nullptr, pages.size(), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | MAP_POPULATE, -1, 0);
+  if (fresh != MAP_FAILED && mremap(fresh, pages.size(), pages.size(),
+                                    MREMAP_MAYMOVE | MREMAP_FIXED, pages.data()) == MAP_FAILED) {
+    munmap(fresh, pages.size());
+  }
+}
+
 void Mapping::discard(std::span<std::byte> pages) noexcept {
   madvise(pages.data(), pages.size(), MADV_DONTNEED);
 }

@@ -9,6 +9,7 @@ namespace pollux {
 
 inline constexpr std::size_t kCacheLine = 64;
 inline constexpr std::size_t kPage = 4096;
+inline constexpr std::size_t kHugepage = std::size_t{2} << 20U;
 
 [[nodiscard]] constexpr std::size_t round_up(std::size_t size, std::size_t step) noexcept {
   return (size + step - 1) / step * step;
@@ -33,6 +34,10 @@ class Mapping : Pinned {
 
   /// Asks for transparent hugepages. The kernel may decline.
   void prefer_hugepages() const noexcept;
+
+  /// Replaces untouched memory, aligned to `kHugepage`, with reserved hugepages if there are
+  /// enough.
+  static void try_hugepages(std::span<std::byte> pages) noexcept;
 
   /// Gives whole pages' memory back. They read as zeros afterwards.
   static void discard(std::span<std::byte> pages) noexcept;

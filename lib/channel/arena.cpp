@@ -10,6 +10,10 @@ std::size_t class_of(std::size_t block_size) noexcept {
   return static_cast<std::size_t>(std::countr_zero(block_size));
 }
 
+std::size_t place_for(std::size_t block_size, std::size_t carved) noexcept {
+  return round_up(carved, std::min(block_size, kPage));
+}
+
 std::uint64_t replace_top(std::uint64_t stack, std::uint32_t top) noexcept {
   return ((stack >> 32U) + 1) << 32U | top;
 }
@@ -23,21 +27,43 @@ std::uint64_t replace_top(std::uint64_t stack, std::uint32_t top) noexcept {
 
 }  // namespace
 
-Arena::Arena(std::size_t size) : memory_{std::min(size, kMaxSize)} { memory_.prefer_hugepages(); }
+Arena::Arena(std::size_t size, Wiring wiring)
+    : memory_{std::min(size + kHugepage, kMaxSize)},
+      start_{memory_.data() + kHugepage -
+             reinterpret_cast<std::uintptr_t>(memory_.data()) % kHugepage},
+      zone_size_{(memory_.size() - kHugepage) / 2 / kHugepage * kHugepage},
+      needs_mapping_{static_cast<bool>(wiring.mapper)},
+      mapped_end_{start_},
+      wiring_{std::move(wiring)} {
+  memory_.prefer_hugepages();
+}
 
-Block Arena::take(std::size_t size) noexcept {
-  if (size > memory_.size()) return {};
+Block Arena::take(std::size_t size, Zone zone) noexcept {
+  if (size > zone_size_) return {};
   const std::size_t block_size = std::bit_ceil(std::max(size, kCacheLine));
-  std::byte* block = pop(used_[class_of(block_size)]);
-  if (block == nullptr) block = pop(trimmed_[class_of(block_size)]);
-  if (block == nullptr) block = carve(block_size);
+  std::byte* block = pop(stock_of(zone).used[class_of(block_size)]);
+  if (block == nullptr) block = pop(stock_of(zone).trimmed[class_of(block_size)]);
+  if (block == nullptr)
+    block = zone == Zone::wired ? carve_wired(block_size) : carve_plain(block_size);
   if (block == nullptr) return {};
   return {{block, block_size}, size};
 }
 
 void Arena::give(std::span<std::byte> memory) noexcept {
-  push(used_[class_of(memory.size())], memory.data());
+  const Zone zone = memory.data() < start_ + zone_size_ ? Zone::wired : Zone::plain;
+  push(stock_of(zone).used[class_of(memory.size())], memory.data());
   if (memory.size() > kLargestKept) untrimmed_.store(true);
+}
+
+bool Arena::make_lendable(std::span<std::byte> memory, std::shared_ptr<void>& mapping) const {
+  if (needs_mapping_ && !memory.empty()) mapping = wiring_.mapper(memory);
+  return !needs_mapping_ || mapping != nullptr;
+}
+
+void Arena::unmap() noexcept {
+  const std::scoped_lock lock{growth_};
+  mapped_end_.store(start_, std::memory_order_relaxed);
+  mappings_.clear();
 }
 
 Buffer Arena::wrap(const Block& block) noexcept {
@@ -71,22 +97,53 @@ std::byte* Arena::pop(Stack& stack) noexcept {
   return nullptr;
 }
 
-std::byte* Arena::carve(std::size_t size) noexcept {
-  std::size_t carved = carved_.load(std::memory_order_relaxed);
-  std::size_t start = 0;
+std::byte* Arena::carve_plain(std::size_t size) noexcept {
+  std::size_t carved = plain_carved_.load(std::memory_order_relaxed);
+  std::size_t at = 0;
   do {
-    start = round_up(carved, std::min(size, kPage));
-    if (start + size > memory_.size()) return nullptr;
-  } while (!carved_.compare_exchange_weak(carved, start + size, std::memory_order_relaxed));
-  return memory_.data() + start;
+    at = place_for(size, carved);
+    if (at + size > zone_size_) return nullptr;
+  } while (!plain_carved_.compare_exchange_weak(carved, at + size, std::memory_order_relaxed));
+  return start_ + zone_size_ + at;
+}
+
+std::byte* Arena::carve_wired(std::size_t size) noexcept {
+  const std::scoped_lock lock{growth_};
+  std::size_t at = place_for(size, wired_carved_);
+  if (at + size > wired_size_) {
+    // A device may not be able to read across two mappings, so no block spans them.
+    at = wired_size_;
+    if (!grow_wired(size)) return nullptr;
+  }
+  wired_carved_ = at + size;
+  return start_ + at;
+}
+
+bool Arena::grow_wired(std::size_t size) noexcept {
+  // By doubling, since a port can have only about a hundred mappings.
+  const std::size_t step =
+      std::min(std::clamp(wired_size_, kHugepage, kLargestKept), zone_size_ - wired_size_);
+  const std::span chunk{start_ + wired_size_, std::max(size, step)};
+  if (chunk.size() > zone_size_ - wired_size_) return false;
+  wired_size_ += chunk.size();
+  if (wiring_.hugepages && chunk.size() <= kLargestKept) Mapping::try_hugepages(chunk);
+  if (!needs_mapping_ || mapped_end_.load(std::memory_order_relaxed) != chunk.data()) return true;
+  if (std::shared_ptr<void> mapping = wiring_.mapper(chunk)) {
+    mappings_.push_back(std::move(mapping));
+    mapped_end_.store(chunk.data() + chunk.size(), std::memory_order_relaxed);
+  }
+  return true;
 }
 
 void Arena::trim_now() noexcept {
   untrimmed_.store(false);
-  for (std::size_t size = 2 * kLargestKept; size <= memory_.size(); size *= 2) {
-    while (std::byte* const block = pop(used_[class_of(size)])) {
-      Mapping::discard({block, size});
-      push(trimmed_[class_of(size)], block);
+  for (Stock& stock : stocks_) {
+    for (std::size_t size = 2 * kLargestKept; size <= zone_size_; size *= 2) {
+      while (std::byte* const block = pop(stock.used[class_of(size)])) {
+        // A device would go on reading the old pages.
+        if (block >= mapped_end_.load(std::memory_order_relaxed)) Mapping::discard({block, size});
+        push(stock.trimmed[class_of(size)], block);
+      }
     }
   }
 }

@@ -35,6 +35,8 @@ class Channel : Pinned {
   struct alignas(2 * kCacheLine) Signals {
     /// Raised after an account's failure or `closed` is set, so senders need not look at those.
     std::atomic<std::uint32_t> alarms;
+    /// Some thread has asked for a reply, so closing must go on receiving for a while.
+    std::atomic<bool> awaits_replies;
     std::atomic<bool> closed;
     /// Peers are being held back until the application reads.
     std::atomic<bool> must_poll;

@@ -6,8 +6,10 @@
 #include <memory>
 #include <span>
 
+#include <pollux/buffer.hpp>
 #include <pollux/counters.hpp>
 #include <pollux/options.hpp>
+#include <pollux/region.hpp>
 
 #include "base/pinned.hpp"
 #include "base/time.hpp"
@@ -30,6 +32,18 @@ class Control : Pinned {
   /// Fails every send that has not ended.
   virtual void stop_sending(Channel& channel) = 0;
   virtual void close(Channel& channel) = 0;
+
+  /// `owned` is the arena block that `memory` lies in, if the engine is to free it. Throws `Error`.
+  [[nodiscard]] virtual RegionKey add_region(Channel& channel, std::span<std::byte> memory,
+                                             std::span<std::byte> owned, Rights rights,
+                                             bool lendable) = 0;
+  /// Ends all writing to a region, and all new use of it. Returns the part of the application's own
+  /// memory that sends have yet to read.
+  [[nodiscard]] virtual Bytes revoke_region(RegionKey key) = 0;
+  /// Has them read that part from a block of the arena, which the engine then frees.
+  virtual void move_region(RegionKey key, Bytes part, std::span<std::byte> copy) = 0;
+  /// Forgets the key, unless the port is still reading the application's memory.
+  [[nodiscard]] virtual bool release_region(RegionKey key) = 0;
 };
 
 /// How a client reaches one engine. Any thread may call it.

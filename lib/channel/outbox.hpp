@@ -25,6 +25,14 @@ inline constexpr std::uint64_t kBaseShare = std::uint64_t{256} << 10U;
   return static_cast<std::uint32_t>(std::min(bytes, std::size_t{4} << 20U) + 16);
 }
 
+/// An operation counts as at least this many bytes, which bounds the replies that a peer owes.
+inline constexpr std::size_t kOperationBytes = 1024;
+
+/// The same for an operation with `bytes` to write or to read.
+[[nodiscard]] constexpr std::uint32_t cost_of(const Access& access, std::size_t bytes) noexcept {
+  return cost_of(kOperationBytes + (access.kind == Access::Kind::put ? bytes : 0));
+}
+
 /// What the engine tells a thread about its sends to one address.
 struct Account {
   /// The cost of all that have ended. Stored last, with release.

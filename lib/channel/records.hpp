@@ -7,6 +7,7 @@
 #include <pollux/address.hpp>
 #include <pollux/buffer.hpp>
 #include <pollux/event.hpp>
+#include <pollux/region.hpp>
 
 #include "base/failure_id.hpp"
 
@@ -17,7 +18,9 @@ namespace pollux::channel {
 enum class Request : std::uint8_t {
   packed,  ///< Then messages, as in a frame.
   noted,   ///< Then a `Note` and one message, as in a frame.
-  buffer,  ///< Then a `Note` and a `Block`.
+  large,   ///< Then a `Note`, a `Block` and `SliceName`s: one message of the block and the slices.
+  remote,  ///< The same, with an `Access` before the slices.
+  post,    ///< Then a `Block`. The target means nothing.
   watch,
   unwatch,
 };
@@ -27,6 +30,7 @@ enum class Report : std::uint8_t {
   packed,  ///< Then messages, as in a frame.
   lent,    ///< Then the `Bytes` where such messages lie until the record is released.
   placed,  ///< Then a `Block`, which the client now owns.
+  scattered,  ///< Then `Pieces`, which lie where they are until the record is released.
   event,   ///< A `Happening`.
 };
 // clang-format on
@@ -59,6 +63,28 @@ struct Block {
   [[nodiscard]] Bytes bytes() const noexcept { return memory.first(size); }
 
   std::span<std::byte> memory;
+  std::size_t size = 0;
+};
+
+struct SliceName {
+  RegionKey key;
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
+/// An operation on a peer's region.
+struct Access {
+  enum class Kind : std::uint8_t { put, get, fetch_add };
+
+  RegionKey key;
+  std::uint64_t offset;
+  std::uint64_t addend;
+  Kind kind;
+  bool notice;
+};
+
+struct Pieces {
+  std::span<const Bytes> pieces;
   std::size_t size = 0;
 };
 

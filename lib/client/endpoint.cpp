@@ -6,6 +6,7 @@
 #include <pollux/error.hpp>
 
 #include "client/endpoint_state.hpp"
+#include "client/region_state.hpp"
 
 namespace pollux {
 
@@ -48,6 +49,17 @@ Peer Endpoint::peer(std::string_view address, std::uint16_t default_port) const 
 }
 
 Sender Endpoint::sender() { return Sender{state_->spare_submitter()}; }
+
+Region Endpoint::region(Buffer buffer, Rights rights) {
+  return Region{
+      std::make_unique<client::RegionState>(state_->attachment(), std::move(buffer), rights)};
+}
+
+Region Endpoint::region(std::span<std::byte> memory, Rights rights) {
+  return Region{std::make_unique<client::RegionState>(state_->attachment(), memory, rights)};
+}
+
+Status Endpoint::post(Buffer&& buffer) noexcept { return submitter_->post(buffer); }
 
 Status Endpoint::wait(Duration timeout) noexcept { return state_->wait(timeout); }
 

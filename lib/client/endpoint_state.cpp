@@ -79,8 +79,13 @@ Status EndpointState::close(Duration timeout) noexcept {
   own_->flush();
   // What was read is confirmed before the port closes; what is discarded after it never is.
   reader_.release();
+  Waiter waiter{attachment_, timeout};
+  const channel::Channel::Signals& signals = attachment_.channel->signals();
+  while (signals.awaits_replies.load(std::memory_order_relaxed) && !drained() &&
+         !signals.must_poll.load(std::memory_order_relaxed) && waiter.step()) {
+  }
   stop_receiving();
-  for (Waiter waiter{attachment_, timeout}; !drained();) {
+  while (!drained()) {
     reader_.discard();
     if (!waiter.step()) stop_sending();
   }

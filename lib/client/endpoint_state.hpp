@@ -20,6 +20,7 @@ class EndpointState : Pinned {
   [[nodiscard]] const channel::Channel::Facts& facts() const noexcept {
     return attachment_.channel->facts();
   }
+  [[nodiscard]] const Attachment& attachment() const noexcept { return attachment_; }
   [[nodiscard]] Reader& reader() noexcept { return reader_; }
   [[nodiscard]] const std::shared_ptr<Submitter>& own_submitter() const noexcept { return own_; }
   /// One that no thread is using.

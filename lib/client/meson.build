@@ -7,5 +7,7 @@ client_sources = files(
   'names.cpp',
   'node.cpp',
   'reader.cpp',
+  'region.cpp',
+  'large_sends.cpp',
   'submitter.cpp',
 )

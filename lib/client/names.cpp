@@ -28,6 +28,11 @@ CauseLabel label_of(Cause cause) noexcept {
     case Cause::earlier_failure: return {"earlier_failure", "an earlier send to the peer failed"};
     case Cause::closed: return {"closed", "this endpoint closed first"};
     case Cause::too_many_peers: return {"too_many_peers", "this node has too many peers"};
+    case Cause::wrong_key: return {"wrong_key", "the peer has no open region with that key"};
+    case Cause::out_of_range: return {"out_of_range", "the range goes past the end of the region"};
+    case Cause::misaligned: return {"misaligned", "the counter's address is not a multiple of 8"};
+    case Cause::no_right: return {"no_right", "the region does not give the right to do that"};
+    case Cause::region_closed: return {"region_closed", "the region was closed"};
   }
   return {};
 }
@@ -47,6 +52,7 @@ std::string_view to_string(Status status) noexcept {
     case Status::too_large: return "too_large";
     case Status::peer_failed: return "peer_failed";
     case Status::invalid_peer: return "invalid_peer";
+    case Status::invalid_buffer: return "invalid_buffer";
     case Status::no_memory: return "no_memory";
     case Status::closed: return "closed";
     case Status::not_sent: return "not_sent";
@@ -76,6 +82,9 @@ std::string to_string(const Event& event) {
     case Event::Kind::writable: return peer + " has room again";
     case Event::Kind::peer_reset: return peer + " has restarted";
     case Event::Kind::peer_dead: return peer + " is gone: " + cause;
+    case Event::Kind::written:
+      return peer + " put " + std::to_string(event.size) + " bytes at offset " +
+             std::to_string(event.offset);
   }
   return {};
 }

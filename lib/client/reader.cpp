@@ -12,10 +12,25 @@ Buffer Message::keep() const {
   if (!storage_->block.memory.empty()) {
     return storage_->arena->wrap(std::exchange(storage_->block, {}));
   }
-  Buffer buffer = storage_->allocator->allocate(size());
-  copy_bytes(buffer.data(), bytes_);
-  storage_->arena->bytes_kept().fetch_add(size(), std::memory_order_relaxed);
+  Buffer buffer = storage_->allocator->allocate(size_);
+  std::byte* to = buffer.data();
+  for_each_piece([&](Bytes piece) { to = copy_bytes(to, piece); });
+  storage_->arena->bytes_kept().fetch_add(size_, std::memory_order_relaxed);
   return buffer;
+}
+
+std::span<const Bytes> Message::scattered() const noexcept {
+  return storage_ != nullptr ? storage_->pieces : std::span<const Bytes>{};
+}
+
+Bytes Message::gather() const noexcept {
+  if (storage_ == nullptr) return {};
+  channel::Block& block = storage_->block;
+  if (block.memory.empty() && !(block = storage_->arena->take(size_)).memory.empty()) {
+    pollux::gather(block.memory.data(), storage_->pieces);
+    storage_->arena->bytes_kept().fetch_add(size_, std::memory_order_relaxed);
+  }
+  return block.bytes();
 }
 
 }  // namespace pollux
@@ -43,7 +58,16 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
   if (record.kind == Report::placed) {
     cursor_.storage = &placed_[placed_count_++];
     cursor_.storage->block = pollux::load<channel::Block>(rest.data());
-    cursor_.whole = cursor_.storage->block.bytes();
+    cursor_.whole = cursor_.storage->block.memory.data();
+    cursor_.whole_size = cursor_.storage->block.size;
+    return Holds::whole;
+  }
+  if (record.kind == Report::scattered) {
+    const auto scattered = pollux::load<channel::Pieces>(rest.data());
+    cursor_.storage = &placed_[placed_count_++];
+    cursor_.storage->pieces = scattered.pieces;
+    cursor_.whole = nullptr;
+    cursor_.whole_size = scattered.size;
     return Holds::whole;
   }
   if (record.kind == Report::lent) rest = pollux::load<Bytes>(rest.data());

@@ -18,8 +18,9 @@ namespace pollux::detail {
 struct Storage {
   const client::Submitter* allocator = nullptr;
   channel::Arena* arena = nullptr;
-  /// A placed message's memory, until it is kept.
+  /// A placed message's memory, or a scattered one's once it is gathered, until it is kept.
   channel::Block block;
+  std::span<const Bytes> pieces;
 };
 
 }  // namespace pollux::detail

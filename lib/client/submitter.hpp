@@ -5,6 +5,7 @@
 
 #include <pollux/buffer.hpp>
 #include <pollux/options.hpp>
+#include <pollux/region.hpp>
 
 #include "channel/records.hpp"
 #include "channel/ring.hpp"
@@ -22,10 +23,16 @@ class Submitter : Pinned {
   Status offer(const Peer& peer, std::span<const Bytes> pieces,
                const SendOptions& options) noexcept;
   Status offer(const Peer& peer, Buffer& buffer, const SendOptions& options) noexcept;
+  Status offer(const Peer& peer, Bytes header, std::span<const Slice> slices,
+               const SendOptions& options) noexcept;
+  /// `copied` and `slices` are what a put writes; a get's one slice is what it fills.
+  Status offer(const Peer& peer, const channel::Access& access, Bytes copied,
+               std::span<const Slice> slices, const SendOptions& options) noexcept;
   /// Takes messages from the front of `messages`, until they run out or one is refused.
   Status offer_burst(const Peer& peer, std::span<const Bytes>& messages) noexcept;
   /// For requests that carry no message.
   Status request(channel::Request kind, const Peer& peer) noexcept;
+  Status post(Buffer& buffer) noexcept;
 
   /// Runs `attempt`, one of the offers. If the peer has no room, it is owed a `writable` event.
   template <class Attempt>
@@ -78,15 +85,26 @@ class Submitter : Pinned {
     std::byte* body = nullptr;
   };
 
+  /// What does not travel in the ring.
+  struct Large {
+    /// A block that is ready, or else what to copy into one.
+    Buffer* buffer = nullptr;
+    std::span<const Bytes> copied;
+    std::span<const Slice> slices;
+    const channel::Access* access = nullptr;
+  };
+
   [[nodiscard]] Draft draft(const Peer& peer, std::size_t body_size) noexcept;
   void publish(const Draft& draft, channel::Request kind, const Peer& peer, std::size_t messages,
-               const std::byte* end, std::size_t payload) noexcept;
+               const std::byte* end, std::size_t payload, std::uint32_t cost) noexcept;
   Status offer_packed(const Peer& peer, std::span<const Bytes> pieces, std::size_t size,
                       const SendOptions& options) noexcept;
-  Status offer_copy(const Peer& peer, std::span<const Bytes> pieces, std::size_t size,
-                    const SendOptions& options) noexcept;
-  void publish_block(const Draft& draft, const Peer& peer, const channel::Note& note,
-                     const channel::Block& block) noexcept;
+  Status offer_large(const Peer& peer, const Large& large, const SendOptions& options) noexcept;
+  /// Whether a message of this size is sent from where it lies.
+  [[nodiscard]] bool lends(std::size_t size) const noexcept;
+  /// Waits for room, which the engine always makes. Null if the endpoint is closed.
+  [[nodiscard]] std::byte* claim_patiently(std::size_t size) noexcept;
+  void publish_request(channel::Request kind, std::size_t size) noexcept;
   void flush_unless_fits(std::size_t payload) noexcept {
     if (unflushed_ + payload > frame_payload_) flush();
   }
@@ -109,5 +127,42 @@ class Submitter : Pinned {
   IdleSpotter idle_;
   channel::RingPosition blocked_at_ = 0;
 };
+
+[[gnu::always_inline]] inline Submitter::Draft Submitter::draft(const Peer& peer,
+                                                                std::size_t body_size) noexcept {
+  const Address address = peer.address();
+  if (address.host == Ipv4::any || address.port == 0) [[unlikely]]
+    return {Status::invalid_peer};
+  Ledger::Entry* const entry = ledger_.entry_for(address);
+  if (entry == nullptr) [[unlikely]]
+    return {Status::no_memory};
+  const Status status = ledger_.admit(*entry, peer.incarnation());
+  if (status != Status::ok) [[unlikely]]
+    return {status};
+  std::byte* const body = ring_.claim(body_size);
+  if (body == nullptr) [[unlikely]]
+    return {Status::would_block};
+  return {Status::ok, entry, body};
+}
+
+[[gnu::always_inline]] inline void Submitter::publish(const Draft& draft, channel::Request kind,
+                                                      const Peer& peer, std::size_t messages,
+                                                      const std::byte* end, std::size_t payload,
+                                                      std::uint32_t cost) noexcept {
+  const bool leaves_at_once = runs_inline_ && Ledger::is_idle(*draft.entry);
+  new (draft.body)
+      channel::Target{peer.address().host, peer.incarnation(),
+                      draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),
+                      peer.address().port, static_cast<std::uint16_t>(messages)};
+  ledger_.charge(*draft.entry, cost);
+  ring_.publish(kind, static_cast<std::size_t>(end - draft.body));
+  if (!runs_inline_) return;
+  unflushed_ += payload;
+  if (leaves_at_once || unflushed_ >= frame_payload_) flush();
+}
+
+[[nodiscard]] inline channel::Note note_of(const SendOptions& options, bool copied) noexcept {
+  return {options.tag, options.notify || options.confirm, options.confirm, copied};
+}
 
 }  // namespace pollux::client

@@ -13,7 +13,11 @@ void increase(std::atomic<std::uint64_t>& value, std::uint64_t amount) noexcept 
 }
 
 Event event_of(const Parcel& parcel) noexcept {
-  if (parcel.cause == Cause::none) return {.kind = Event::Kind::completed, .peer = parcel.peer};
+  if (parcel.cause == Cause::none) {
+    return {.kind = Event::Kind::completed,
+            .peer = parcel.peer,
+            .value = parcel.is_remote() ? parcel.remote().value : 0};
+  }
   return {.kind = Event::Kind::failed,
           .status = parcel.exposure == 0 ? Status::not_sent : Status::outcome_unknown,
           .cause = parcel.cause,
@@ -27,24 +31,36 @@ Endings::~Endings() {
 }
 
 void Endings::add(Parcel& parcel, std::size_t window_bytes) noexcept {
-  channel::Account& account = account_of(parcel);
-  // One window in flight, and half of one queued for when it grows.
-  account.extra_share.store(window_bytes + window_bytes / 2, std::memory_order_relaxed);
+  const bool is_reply = parcel.kind == Parcel::Kind::reply;
+  if (!is_reply) {
+    // One window in flight, and half of one queued for when it grows.
+    account_of(parcel).extra_share.store(window_bytes + window_bytes / 2,
+                                         std::memory_order_relaxed);
+  }
   if (parcel.cause == Cause::none && !parcel.urgent) [[likely]] {
     release(parcel);
     return;
   }
-  if (parcel.cause != Cause::none) shared_.tally.add(Counter::messages_failed, parcel.messages);
-  if (parcel.failure.id != FailureId::none) {
-    // Sends learn of it here, so a full ring cannot hide it.
-    account.failure.store(parcel.failure, std::memory_order_relaxed);
-    channel_.signals().alarms.fetch_add(1, std::memory_order_release);
-  }
+  if (parcel.cause != Cause::none) note_failure(parcel);
   unreported_.push_back(parcel);
   pump();
 }
 
+void Endings::note_failure(Parcel& parcel) noexcept {
+  // A frame that has yet to leave would carry whatever the application wrote there next.
+  if (parcel.lent) loans_ = shared_.transport.loans().ticket();
+  bulk::RemoteMemory::stop_filling(parcel);
+  if (parcel.kind == Parcel::Kind::reply) parcel.messages = 0;
+  shared_.tally.add(Counter::messages_failed, parcel.messages);
+  if (parcel.failure.id == FailureId::none) return;
+  // Sends learn of it here, so a full ring cannot hide it.
+  account_of(parcel).failure.store(parcel.failure, std::memory_order_relaxed);
+  channel_.signals().alarms.fetch_add(1, std::memory_order_release);
+}
+
 bool Endings::pump() noexcept {
+  if (loans_ && !shared_.transport.loans().are_back(*loans_)) return false;
+  loans_.reset();
   bool any = false;
   for (; !unreported_.empty() && report(unreported_.front()); any = true) {
     next_message_ = next_label_ = 0;
@@ -74,9 +90,14 @@ bool Endings::report(const Parcel& parcel) noexcept {
 }
 
 void Endings::release(Parcel& parcel) noexcept {
-  if (parcel.is_large()) channel_.arena().give(parcel.block);
-  increase(account_of(parcel).released, parcel.cost);
-  increase(outbox_of(parcel).shared().released, parcel.cost);
+  if (parcel.is_large()) {
+    if (!parcel.large.block.empty()) shared_.arena->give(parcel.large.block);
+    for (const transport::Piece& piece : parcel.pieces()) shared_.regions.drop(piece);
+  }
+  if (parcel.kind != Parcel::Kind::reply) {
+    increase(account_of(parcel).released, parcel.cost);
+    increase(outbox_of(parcel).shared().released, parcel.cost);
+  }
   shared_.transport.parcels().destroy(parcel);
 }
 

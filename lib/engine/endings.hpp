@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "channel/channel.hpp"
 #include "engine/inbox.hpp"
@@ -18,7 +19,7 @@ namespace pollux::engine {
 /// Tells a client how its sends ended, and gives it back their room.
 class Endings : Pinned {
  public:
-  Endings(channel::Channel& channel, Inbox& inbox, Inbox::Shared& shared) noexcept
+  Endings(channel::Channel& channel, Inbox& inbox, Shared& shared) noexcept
       : channel_{channel}, inbox_{inbox}, shared_{shared} {}
   ~Endings();
 
@@ -26,6 +27,8 @@ class Endings : Pinned {
 
   /// A send keeps its room until its ending is in the ring, which bounds those that wait.
   [[nodiscard]] bool is_settled() const noexcept { return unreported_.empty(); }
+  /// Whether only the application can settle them.
+  [[nodiscard]] bool wait_for_reader() const noexcept { return !is_settled() && !loans_; }
   /// Says whether it did anything.
   bool pump() noexcept;
 
@@ -36,14 +39,17 @@ class Endings : Pinned {
   [[nodiscard]] channel::Account& account_of(const transport::Parcel& parcel) const noexcept {
     return outbox_of(parcel).account(static_cast<channel::AccountId>(parcel.origin));
   }
+  void note_failure(transport::Parcel& parcel) noexcept;
   /// False if the ring filled before all of it was told.
   [[nodiscard]] bool report(const transport::Parcel& parcel) noexcept;
   void release(transport::Parcel& parcel) noexcept;
 
   channel::Channel& channel_;
   Inbox& inbox_;
-  Inbox::Shared& shared_;
+  Shared& shared_;
   Queue<transport::Parcel> unreported_;
+  /// Failed parcels whose memory the link may still be reading wait for this.
+  std::optional<pmd::Loans::Ticket> loans_;
   /// How far the first of them has been told.
   std::uint16_t next_message_ = 0;
   std::uint16_t next_label_ = 0;

@@ -4,17 +4,18 @@
 
 namespace pollux::engine {
 
+using bulk::Transfer;
 using transport::Landing;
-using Room = transport::ReceiveBudget::Room;
 
-Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel, transport::PortReserve& reserve,
-                   Inbox::Shared& shared, Unsettled& unsettled) noexcept
+Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel, Shared& shared,
+                   Unsettled& unsettled) noexcept
     : Mailbox{channel->facts().options, shared.transport.secrets().draw_name<Incarnation>(),
-              reserve},
+              shared.reserve},
       channel_{std::move(channel)},
       shared_{shared},
       all_unsettled_{unsettled},
       inbox_{*channel_, *this, shared},
+      placement_{*this, inbox_, shared},
       endings_{*channel_, inbox_, shared} {
   shared.transport.bind(*this);
 }
@@ -31,7 +32,7 @@ bool Endpoint::settle() noexcept {
   const bool moved = inbox_.pump() || told || freed;
   if (freed) shared_.transport.on_room(*this);
   // Peers, or our own endings, are held up by what is unread.
-  const bool must_poll = !endings_.is_settled() ||
+  const bool must_poll = endings_.wait_for_reader() ||
                          (!inbox_.is_settled() && (budget.credit() == 0 || !starved.empty()));
   if (std::exchange(must_poll_, must_poll) != must_poll) {
     channel_->signals().must_poll.store(must_poll, std::memory_order_relaxed);
@@ -47,31 +48,48 @@ bool Endpoint::deliver(const transport::Delivery& delivery, pmd::Packet& packet)
   return true;
 }
 
-std::optional<Landing> Endpoint::reserve(std::size_t size) noexcept {
-  const Room room = budget.room_for(size);
-  if (room == Room::none) return std::nullopt;
-  const channel::Block block = channel_->arena().take(size);
-  if (block.memory.empty()) return std::nullopt;
-  budget.begin_placing(room, size);
-  return Landing{block.memory, size, room};
+Landing* Endpoint::begin(transport::PeerRecord& peer, const transport::Offer& offer) noexcept {
+  if (offer.remote != nullptr && !shared_.remote.has_room(peer, *offer.remote)) return nullptr;
+  Transfer& transfer = *shared_.transfers.create(offer);
+  if (offer.remote != nullptr) {
+    transfer.head = *offer.remote;
+    shared_.remote.begin(peer, transfer);
+  } else if (!placement_.begin(transfer)) {
+    shared_.transfers.destroy(&transfer);
+    return nullptr;
+  }
+  if (offer.size >= bulk::Grants::kSmallestScheduled) shared_.grants.add(transfer);
+  return &transfer;
 }
 
-void Endpoint::complete(const Peer& from, const Landing& landing) noexcept {
-  budget.end_placing(landing.room, landing.size);
-  budget.add_unread(landing.size);
-  shared_.tally.add(Counter::messages_received);
-  inbox_.add(InboxItem::Placed{from, {landing.block, landing.size}});
-  follow();
+void Endpoint::complete(transport::PeerRecord& peer, Landing& landing) noexcept {
+  auto& transfer = static_cast<Transfer&>(landing);
+  if (transfer.kind == Transfer::Kind::remote) {
+    shared_.remote.complete(peer, transfer);
+  } else {
+    placement_.complete(Peer{peer.route.address(), peer.inbound.opener}, transfer);
+    follow();
+  }
+  finish(transfer);
 }
 
-void Endpoint::abandon(const Landing& landing) noexcept {
-  budget.end_placing(landing.room, landing.size);
-  channel_->arena().give(landing.block);
-  shared_.transport.on_room(*this);
+void Endpoint::abandon(Landing& landing) noexcept {
+  auto& transfer = static_cast<Transfer&>(landing);
+  if (transfer.kind != Transfer::Kind::remote) placement_.abandon(transfer);
+  finish(transfer);
+}
+
+void Endpoint::finish(Transfer& transfer) noexcept {
+  if (transfer.scheduled) shared_.grants.remove(transfer);
+  shared_.transfers.destroy(&transfer);
+}
+
+std::uint32_t Endpoint::grant(Landing& landing, transport::Task& receiver) noexcept {
+  return shared_.grants.grant(static_cast<Transfer&>(landing), receiver);
 }
 
 void Endpoint::notify(const Event& event) noexcept {
-  inbox_.add(event);
+  inbox_.notify(event);
   follow();
 }
 

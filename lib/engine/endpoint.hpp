@@ -6,6 +6,7 @@
 #include "channel/channel.hpp"
 #include "engine/endings.hpp"
 #include "engine/inbox.hpp"
+#include "engine/placement.hpp"
 #include "transport/mailbox.hpp"
 
 namespace pollux::engine {
@@ -18,25 +19,31 @@ class Endpoint final : public transport::Mailbox {
   /// Endpoints that wait for their application to read.
   using Unsettled = List<Endpoint, &Endpoint::unsettled_>;
 
-  Endpoint(std::shared_ptr<channel::Channel> channel, transport::PortReserve& reserve,
-           Inbox::Shared& shared, Unsettled& unsettled) noexcept;
+  Endpoint(std::shared_ptr<channel::Channel> channel, Shared& shared,
+           Unsettled& unsettled) noexcept;
   ~Endpoint() override;
 
   [[nodiscard]] channel::Channel& channel() const noexcept { return *channel_; }
+
+  void post(const channel::Block& block) noexcept { placement_.post(block); }
 
   /// Follows the application's reading, and says whether it had moved.
   bool settle() noexcept;
 
   [[nodiscard]] bool deliver(const transport::Delivery& delivery,
                              pmd::Packet& packet) noexcept override;
-  [[nodiscard]] std::optional<transport::Landing> reserve(std::size_t size) noexcept override;
-  void complete(const Peer& from, const transport::Landing& landing) noexcept override;
-  void abandon(const transport::Landing& landing) noexcept override;
+  [[nodiscard]] transport::Landing* begin(transport::PeerRecord& peer,
+                                          const transport::Offer& offer) noexcept override;
+  void complete(transport::PeerRecord& peer, transport::Landing& landing) noexcept override;
+  void abandon(transport::Landing& landing) noexcept override;
+  [[nodiscard]] std::uint32_t grant(transport::Landing& landing,
+                                    transport::Task& receiver) noexcept override;
   void notify(const Event& event) noexcept override;
   void expect(const transport::Receipt& receipt) noexcept override;
   void end(transport::Parcel& parcel, std::size_t window_bytes) noexcept override;
 
  private:
+  void finish(bulk::Transfer& transfer) noexcept;
   void follow() noexcept {
     if (!unsettled_.is_linked() && !(inbox_.is_settled() && endings_.is_settled())) {
       all_unsettled_.push_back(*this);
@@ -44,9 +51,10 @@ class Endpoint final : public transport::Mailbox {
   }
 
   std::shared_ptr<channel::Channel> channel_;
-  Inbox::Shared& shared_;
+  Shared& shared_;
   Unsettled& all_unsettled_;
   Inbox inbox_;
+  Placement placement_;
   Endings endings_;
   bool must_poll_ = false;
 };

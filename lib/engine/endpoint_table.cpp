@@ -24,16 +24,6 @@ void check_limit(const std::string& name, std::size_t value) {
 
 }  // namespace
 
-EndpointTable::EndpointTable(const channel::Channel::Facts& facts, std::size_t arena_bytes,
-                             const transport::PortReserve& reserve, transport::Transport& transport,
-                             Intake& intake, Tally& tally)
-    : facts_{facts},
-      arena_{std::make_shared<channel::Arena>(arena_bytes)},
-      reserve_{reserve},
-      transport_{transport},
-      intake_{intake},
-      shared_{.transport = transport, .tally = tally} {}
-
 bool EndpointTable::settle_some(std::size_t most) noexcept {
   bool any = false;
   // Those that stay unsettled go to the back.
@@ -54,12 +44,15 @@ std::shared_ptr<channel::Channel> EndpointTable::open(const EndpointOptions& opt
   facts.options = options;
   facts.options.address = facts.subnet.host;
   facts.options.port = choose_port(options.port);
+  if (options.mode == Mode::unreliable || options.mode == Mode::at_least_once) {
+    facts.frame_payload = std::min(facts.frame_payload, transport::kMaxPlainPayload);
+  }
   // What can never fit must fail at its sender, not wait for room.
-  facts.options.max_message =
-      std::min({options.max_message, arena_->largest_block(), transport::Reassembler::kMaxMessage});
-  auto channel = std::make_shared<channel::Channel>(facts, arena_);
-  auto endpoint = std::make_unique<Endpoint>(channel, reserve_, shared_, unsettled_);
-  static_cast<void>(intake_.add(*channel, *endpoint));
+  facts.options.max_message = std::min(
+      {options.max_message, shared_.arena->largest_block(), transport::Reassembler::kMaxMessage});
+  auto channel = std::make_shared<channel::Channel>(facts, shared_.arena);
+  auto endpoint = std::make_unique<Endpoint>(channel, shared_, unsettled_);
+  static_cast<void>(intake_.add(*endpoint));
   endpoints_.emplace(facts.options.port, std::move(endpoint));
   return channel;
 }
@@ -80,7 +73,7 @@ std::uint16_t EndpointTable::choose_port(std::uint16_t wanted) {
 }
 
 channel::Outbox& EndpointTable::add_outbox(channel::Channel& channel) {
-  return intake_.add(channel, endpoint_of(channel));
+  return intake_.add(endpoint_of(channel));
 }
 
 void EndpointTable::stop_receiving(channel::Channel& channel) {
@@ -90,13 +83,21 @@ void EndpointTable::stop_receiving(channel::Channel& channel) {
 }
 
 void EndpointTable::stop_sending(channel::Channel& channel) {
-  for (const auto& outbox : channel.outboxes()) {
-    while (intake_.take(*outbox)) {
-    }
-  }
+  for (const auto& outbox : channel.outboxes()) intake_.take_written(*outbox);
   Endpoint& endpoint = endpoint_of(channel);
   transport_.stop_sending(endpoint);
   endpoint.settle();
+}
+
+RegionKey EndpointTable::add_region(channel::Channel& channel, std::span<std::byte> memory,
+                                    std::span<std::byte> owned, Rights rights, bool lendable) {
+  return shared_.regions.add(endpoint_of(channel).incarnation, memory, owned, rights, lendable);
+}
+
+Bytes EndpointTable::revoke_region(RegionKey key) {
+  // Sends that were made before the close may still be in their rings.
+  intake_.take_written();
+  return shared_.regions.revoke(key);
 }
 
 void EndpointTable::close(channel::Channel& channel) {

@@ -14,20 +14,26 @@ namespace pollux::engine {
 class EndpointTable final : public channel::Control {
  public:
   /// `facts` lacks only each endpoint's options.
-  EndpointTable(const channel::Channel::Facts& facts, std::size_t arena_bytes,
-                const transport::PortReserve& reserve, transport::Transport& transport,
-                Intake& intake, Tally& tally);
+  EndpointTable(const channel::Channel::Facts& facts, Shared& shared, Intake& intake) noexcept
+      : facts_{facts}, shared_{shared}, transport_{shared.transport}, intake_{intake} {}
 
   /// Looks at up to `most` of the endpoints that wait for their application.
   bool settle(std::size_t most) noexcept { return !unsettled_.empty() && settle_some(most); }
-
-  [[nodiscard]] channel::Arena& arena() const noexcept { return *arena_; }
 
   [[nodiscard]] std::shared_ptr<channel::Channel> open(const EndpointOptions& options) override;
   [[nodiscard]] channel::Outbox& add_outbox(channel::Channel& channel) override;
   void stop_receiving(channel::Channel& channel) override;
   void stop_sending(channel::Channel& channel) override;
   void close(channel::Channel& channel) override;
+
+  [[nodiscard]] RegionKey add_region(channel::Channel& channel, std::span<std::byte> memory,
+                                     std::span<std::byte> owned, Rights rights,
+                                     bool lendable) override;
+  [[nodiscard]] Bytes revoke_region(RegionKey key) override;
+  void move_region(RegionKey key, Bytes part, std::span<std::byte> copy) override {
+    shared_.regions.move(key, part, copy);
+  }
+  [[nodiscard]] bool release_region(RegionKey key) override { return shared_.regions.release(key); }
 
  private:
   bool settle_some(std::size_t most) noexcept;
@@ -37,11 +43,9 @@ class EndpointTable final : public channel::Control {
   }
 
   channel::Channel::Facts facts_;
-  std::shared_ptr<channel::Arena> arena_;
-  transport::PortReserve reserve_;
+  Shared& shared_;
   transport::Transport& transport_;
   Intake& intake_;
-  Inbox::Shared shared_;
   Endpoint::Unsettled unsettled_;
   std::unordered_map<std::uint16_t, std::unique_ptr<Endpoint>> endpoints_;
 };

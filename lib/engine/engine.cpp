@@ -26,20 +26,32 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
           .seed = config.seed};
 }
 
+std::shared_ptr<channel::Arena> make_arena(const Config& config, pmd::Link& link) {
+  channel::Arena::Wiring wiring{config.hugepages, {}};
+  if (link.traits().needs_mapping) {
+    wiring.mapper = [&link](std::span<std::byte> memory) { return link.map(memory); };
+  }
+  return std::make_shared<channel::Arena>(config.arena_bytes, std::move(wiring));
+}
+
 }  // namespace
 
 class Engine::Parts {
  public:
   Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock) : interface {
     {config.address, config.prefix_length}, link, pool, tally
-  }, transport{parameters_of(config, link), interface, clock, tally}, intake{transport, tally},
+  }, transport{parameters_of(config, link), interface, clock, tally},
+      shared{transport,
+             tally,
+             make_arena(config, link),
+             {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
+             link.traits().bits_per_second},
+      intake{shared},
       endpoints{
           {.subnet = interface.subnet(), .frame_payload = transport::frame_payload_for(config.mtu)},
-          config.arena_bytes,
-          {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
-          transport,
-          intake,
-          tally} {
+          shared,
+          intake},
+      port{link} {
   }
 
   template <bool kThorough>
@@ -59,8 +71,10 @@ class Engine::Parts {
   Tally tally;
   net::Interface interface;
   transport::Transport transport;
+  Shared shared;
   Intake intake;
   EndpointTable endpoints;
+  const pmd::Link& port;
 };
 
 Engine::Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
@@ -84,7 +98,8 @@ channel::Control& Engine::control() noexcept { return parts_->endpoints; }
 Counters Engine::counters() const noexcept {
   Counters counters = parts_->tally.read();
   counters[Counter::bytes_copied] +=
-      parts_->endpoints.arena().bytes_kept().load(std::memory_order_relaxed);
+      parts_->shared.arena->bytes_kept().load(std::memory_order_relaxed) +
+      parts_->port.bytes_copied();
   return counters;
 }
 

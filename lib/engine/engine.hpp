@@ -16,7 +16,7 @@
 namespace pollux::engine {
 
 inline constexpr std::size_t kMinMtu = 576;
-inline constexpr std::size_t kMaxMtu = 1500;
+inline constexpr std::size_t kMaxMtu = 9000;
 
 /// Packets that an engine may have in its own queues, beside those that endpoints hold.
 inline constexpr std::size_t kWorkingPackets = 320;
@@ -31,6 +31,8 @@ struct Config {
   std::size_t lendable_packets = 0;
   /// Address space, not memory, for large messages and kept buffers.
   std::size_t arena_bytes = std::size_t{256} << 30U;
+  /// Whether `allocate` may take from the reserved hugepages.
+  bool hugepages = false;
   /// The source of every token, cookie and incarnation. Secret, and new at each start.
   std::array<std::uint64_t, 2> seed{};
 };

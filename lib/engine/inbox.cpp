@@ -1,5 +1,7 @@
 #include "engine/inbox.hpp"
 
+#include <memory>
+
 namespace pollux::engine {
 
 using channel::Report;
@@ -43,6 +45,9 @@ bool Inbox::write(const InboxItem& item) noexcept {
   if (const auto* const placed = std::get_if<InboxItem::Placed>(&item.content)) {
     return write(Report::placed, placed->from, placed->block);
   }
+  if (const auto* const scattered = std::get_if<InboxItem::Scattered>(&item.content)) {
+    return write(Report::scattered, scattered->from, scattered->message);
+  }
   if (const auto* const event = std::get_if<Event>(&item.content)) return report({*event});
   return true;
 }
@@ -74,7 +79,13 @@ void Inbox::destroy(InboxItem& item) noexcept {
   if (std::holds_alternative<InboxItem::Frame>(item.content)) {
     mailbox_.budget.unlend();
   } else if (const auto* const placed = std::get_if<InboxItem::Placed>(&item.content)) {
-    mailbox_.budget.remove_unread(placed->block.size);
+    mailbox_.budget.remove_unread(placed->charge);
+  } else if (const auto* const scattered = std::get_if<InboxItem::Scattered>(&item.content)) {
+    std::destroy_n(scattered->packets, scattered->message.pieces.size());
+    mailbox_.budget.unlend(scattered->message.pieces.size());
+    shared_.arena->give(scattered->block);
+  } else if (const auto* const event = std::get_if<Event>(&item.content)) {
+    mailbox_.budget.remove_unread(charge_for(*event));
   }
   shared_.items.destroy(&item);
 }

@@ -1,50 +1,17 @@
 #pragma once
 
-#include <cstdint>
-#include <variant>
+#include <cstddef>
+#include <utility>
 
-#include "base/intrusive.hpp"
-#include "base/slab.hpp"
-#include "base/tally.hpp"
 #include "channel/channel.hpp"
-#include "channel/records.hpp"
-#include "pmd-glue/packet.hpp"
-#include "transport/mailbox.hpp"
-#include "transport/transport.hpp"
+#include "engine/shared.hpp"
 
 namespace pollux::engine {
-
-/// Something on its way to an application, or on loan to it.
-struct InboxItem : QueueHook {
-  struct Frame {
-    Peer from;
-    Bytes packed;
-    pmd::Packet packet;
-  };
-  struct Placed {
-    Peer from;
-    channel::Block block;
-  };
-
-  template <class Content>
-  explicit InboxItem(Content&& given) noexcept : content{std::forward<Content>(given)} {}
-
-  std::variant<Frame, Placed, Event, transport::Receipt> content;
-  /// The loan ends when the ring is released up to here.
-  channel::RingPosition until = 0;
-};
 
 /// What an endpoint receives, in order. The ring is small, to stay in the cache; what does not fit
 /// waits behind it, under the endpoint's budget.
 class Inbox : Pinned {
  public:
-  struct Shared {
-    /// Every item stands for a frame, a message under some budget, or a peer.
-    Slab<InboxItem> items{std::size_t{1} << 26U};
-    transport::Transport& transport;
-    Tally& tally;
-  };
-
   Inbox(channel::Channel& channel, transport::Mailbox& mailbox, Shared& shared) noexcept
       : ring_{channel.reports()}, channel_{channel}, mailbox_{mailbox}, shared_{shared} {}
   ~Inbox();
@@ -56,8 +23,13 @@ class Inbox : Pinned {
 
   template <class Content>
   void add(Content&& content) noexcept {
-    backlog_.push_back(*shared_.items.create(std::forward<Content>(content)));
+    backlog_.push_back(*shared_.items.create(std::in_place, std::forward<Content>(content)));
     pump();
+  }
+
+  void notify(const Event& event) noexcept {
+    mailbox_.budget.add_unread(charge_for(event));
+    add(event);
   }
 
   /// Goes ahead of the backlog. False while the ring is full.
@@ -72,6 +44,11 @@ class Inbox : Pinned {
  private:
   /// A copy of this much in the ring is cheaper than a loan, and saves the reader a cache miss.
   static constexpr std::size_t kCopiedUpTo = 256 - channel::RingMemory::kHeader - sizeof(Peer);
+
+  /// Peers can send notices without end, so those count against the budget.
+  [[nodiscard]] static std::size_t charge_for(const Event& event) noexcept {
+    return event.kind == Event::Kind::written ? sizeof(InboxItem) : 0;
+  }
 
   [[nodiscard]] bool copy(const transport::Delivery& delivery) noexcept {
     const std::size_t size = sizeof(Peer) + delivery.packed.size();

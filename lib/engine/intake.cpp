@@ -1,6 +1,9 @@
 #include "engine/intake.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include <pollux/sender.hpp>
 
 #include "base/bytes.hpp"
 #include "engine/endings.hpp"
@@ -15,9 +18,23 @@ constexpr int kRecordsPerLook = 256;
 constexpr std::uint32_t kTurnsUntilCold = 4096;
 constexpr std::size_t kColdPerTurn = 8;
 
+transport::RemoteHead head_for(const channel::Access& access, std::uint64_t tag,
+                               std::uint64_t size) noexcept {
+  using Kind = transport::RemoteHead::Kind;
+  const auto key = static_cast<std::uint64_t>(access.key);
+  switch (access.kind) {
+    case channel::Access::Kind::get: return {key, access.offset, size, Kind::get};
+    case channel::Access::Kind::fetch_add:
+      return {key, access.offset, access.addend, Kind::fetch_add};
+    case channel::Access::Kind::put: break;
+  }
+  return {key, access.offset, tag, Kind::put, {}, static_cast<std::uint8_t>(access.notice)};
+}
+
 }  // namespace
 
-channel::Outbox& Intake::add(channel::Channel& channel, transport::Mailbox& mailbox) {
+channel::Outbox& Intake::add(Endpoint& endpoint) {
+  channel::Channel& channel = endpoint.channel();
   if (free_ids_.empty()) {
     free_ids_.reserve(2 * sources_.size() + 1);  // So that `remove` cannot fail.
     sources_.emplace_back();
@@ -26,7 +43,7 @@ channel::Outbox& Intake::add(channel::Channel& channel, transport::Mailbox& mail
   const auto index = static_cast<std::uint32_t>(channel.outboxes().size());
   channel::Outbox& outbox = channel.add_outbox(free_ids_.back());
   sources_[outbox.id()] = std::make_unique<Source>(
-      Source{channel::RingReader<Request>{outbox.shared().ring}, mailbox, index});
+      Source{channel::RingReader<Request>{outbox.shared().ring}, endpoint, index});
   free_ids_.pop_back();
   return outbox;
 }
@@ -67,38 +84,83 @@ bool Intake::take_all() noexcept {
   return any;
 }
 
+void Intake::take_written() noexcept {
+  for (const auto& source : sources_) {
+    if (source) drain_written(*source);
+  }
+}
+
+void Intake::drain_written(Source& source) noexcept {
+  constexpr std::size_t kLooks = channel::RingMemory::kCapacity / kCacheLine / kRecordsPerLook;
+  for (std::size_t look = 0; look < kLooks && drain(source); ++look) {
+  }
+}
+
 [[gnu::always_inline]] inline void Intake::apply(Source& source, const Record& record) noexcept {
   const auto target = load<channel::Target>(record.body.data());
   Bytes rest = record.body.subspan(sizeof target);
+  Endpoint& endpoint = source.endpoint;
   transport::Submission submission{.peer = target.peer(),
-                                   .origin = origin_of(source.index, target.account),
                                    .seen = target.seen,
+                                   .origin = origin_of(source.index, target.account),
                                    .messages = target.messages};
-  bool copied = true;
+  tally_.add(Counter::messages_sent, target.messages);
   if (record.kind != Request::packed) [[unlikely]] {
-    if (record.kind == Request::watch) return transport_.watch(source.mailbox, target.peer());
-    if (record.kind == Request::unwatch) return transport_.unwatch(source.mailbox, target.peer());
+    if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());
+    if (record.kind == Request::unwatch) return transport_.unwatch(endpoint, target.peer());
+    if (record.kind == Request::post) return endpoint.post(load<channel::Block>(rest.data()));
     const auto note = load<channel::Note>(rest.data());
     rest = rest.subspan(sizeof note);
     submission.label = {.tag = note.tag, .notify = note.notify};
     submission.confirm = note.confirm;
-    copied = note.copied;
+    submission.remote = record.kind == Request::remote;
+    if (record.kind != Request::noted) return apply_large(endpoint, submission, rest, note.copied);
   }
-  if (record.kind == Request::buffer) {
-    const auto block = load<channel::Block>(rest.data());
-    submission.large = block.bytes();
-    submission.block = block.memory;
-    submission.cost = channel::cost_of(block.size);
-    if (copied) tally_.add(Counter::bytes_copied, block.size);
+  submission.packed = rest;
+  submission.cost = channel::cost_of(rest.size());
+  // Into the ring, and from there into a parcel.
+  tally_.add(Counter::bytes_copied,
+             2 * (rest.size() - target.messages * sizeof(detail::PackedLength)));
+  transport_.submit(endpoint, submission);
+}
+
+void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
+                         bool copied) noexcept {
+  const auto block = load<channel::Block>(rest.data());
+  rest = rest.subspan(sizeof block);
+  if (copied) tally_.add(Counter::bytes_copied, block.size);
+  channel::Access access{};
+  if (submission.remote) {
+    access = load<channel::Access>(rest.data());
+    rest = rest.subspan(sizeof access);
+  }
+  const bool reads = access.kind == channel::Access::Kind::put;
+
+  // The parcel's own bytes: a head for an operation, and then the pieces.
+  std::array<std::byte, sizeof(transport::RemoteHead) + kMaxSlices * sizeof(transport::Piece)> room;
+  std::byte* end = room.data() + (submission.remote ? sizeof(transport::RemoteHead) : 0);
+  std::size_t size = block.size;
+  bool all_open = true;
+  for (; !rest.empty(); rest = rest.subspan(sizeof(channel::SliceName))) {
+    const auto slice = load<channel::SliceName>(rest.data());
+    size += slice.size;
+    bulk::Region* const region = shared_.regions.find(slice.key);
+    all_open &= region != nullptr;
+    if (region != nullptr)
+      end = store(end, bulk::Regions::use(*region, slice.offset, slice.size, reads));
+  }
+  if (submission.remote) store(room.data(), head_for(access, submission.label.tag, size));
+
+  const transport::LargeContent content{block.memory, block.size, reads ? size : 0,
+                                        shared_.arena->is_lendable(block.memory.data())};
+  submission.packed = {room.data(), end};
+  submission.large = &content;
+  submission.cost = submission.remote ? channel::cost_of(access, size) : channel::cost_of(size);
+  if (all_open) {
+    transport_.submit(endpoint, submission);
   } else {
-    submission.packed = rest;
-    submission.cost = channel::cost_of(rest.size());
-    // Into the ring, and from there into a parcel.
-    tally_.add(Counter::bytes_copied,
-               2 * (rest.size() - target.messages * sizeof(detail::PackedLength)));
+    transport_.refuse(endpoint, submission, Cause::region_closed, {});
   }
-  tally_.add(Counter::messages_sent, target.messages);
-  transport_.submit(source.mailbox, submission);
 }
 
 bool Intake::drain(Source& source) noexcept {

@@ -7,8 +7,8 @@
 
 #include "base/intrusive.hpp"
 #include "channel/outbox.hpp"
-#include "engine/inbox.hpp"
-#include "transport/mailbox.hpp"
+#include "engine/endpoint.hpp"
+#include "engine/shared.hpp"
 
 namespace pollux::engine {
 
@@ -18,23 +18,26 @@ namespace pollux::engine {
 /// endpoints cost a turn nothing and a sender never has to ring a bell.
 class Intake : Pinned {
  public:
-  Intake(transport::Transport& transport, Tally& tally) noexcept
-      : transport_{transport}, tally_{tally} {}
+  explicit Intake(Shared& shared) noexcept
+      : shared_{shared}, transport_{shared.transport}, tally_{shared.tally} {}
 
-  [[nodiscard]] channel::Outbox& add(channel::Channel& channel, transport::Mailbox& mailbox);
+  [[nodiscard]] channel::Outbox& add(Endpoint& endpoint);
   void remove(channel::Channel& channel) noexcept;
 
   /// Each says whether it found any.
   bool take(channel::Outbox& outbox) noexcept { return drain(*sources_[outbox.id()]); }
   bool take_some() noexcept;
   bool take_all() noexcept;
+  /// These take all that had been written when they were called.
+  void take_written(channel::Outbox& outbox) noexcept { drain_written(*sources_[outbox.id()]); }
+  void take_written() noexcept;
 
  private:
   using Record = channel::RingReader<channel::Request>::Record;
 
   struct Source {
     channel::RingReader<channel::Request> ring;
-    transport::Mailbox& mailbox;
+    Endpoint& endpoint;
     /// Among its channel's outboxes.
     std::uint32_t index;
     std::uint32_t idle_turns = 0;
@@ -42,8 +45,12 @@ class Intake : Pinned {
   };
 
   bool drain(Source& source) noexcept;
+  void drain_written(Source& source) noexcept;
   void apply(Source& source, const Record& record) noexcept;
+  void apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
+                   bool copied) noexcept;
 
+  Shared& shared_;
   transport::Transport& transport_;
   Tally& tally_;
   List<Source, &Source::hot> hot_;

@@ -5,4 +5,5 @@ engine_sources = files(
   'engine.cpp',
   'inbox.cpp',
   'intake.cpp',
+  'placement.cpp',
 )

@@ -41,6 +41,13 @@ class FaultyLink final : public pmd::Link {
   [[nodiscard]] pmd::LinkTraits traits() const noexcept override;
   [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override;
   [[nodiscard]] std::size_t transmit(std::span<pmd::Packet> packets) noexcept override;
+  [[nodiscard]] pmd::Loans& loans() noexcept override { return inner_.loans(); }
+  [[nodiscard]] std::shared_ptr<void> map(std::span<std::byte> memory) override {
+    return inner_.map(memory);
+  }
+  [[nodiscard]] std::uint64_t bytes_copied() const noexcept override {
+    return inner_.bytes_copied();
+  }
 
   /// Whether it still has frames that later calls will send.
   [[nodiscard]] bool holds_frames() const noexcept { return held_count_ + queue_end_ != 0; }

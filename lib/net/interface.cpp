@@ -18,6 +18,7 @@ constexpr std::uint8_t kTimeToLive = 64;
 
 Interface::Interface(Subnet subnet, pmd::Link& link, pmd::Pool& pool, Tally& tally)
     : link_{link},
+      loans_{link.loans()},
       pool_{pool},
       tally_{tally},
       subnet_{subnet},

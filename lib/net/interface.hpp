@@ -75,6 +75,12 @@ class Interface : Pinned {
     return packet.data() + sizeof(DatagramHeaders);
   }
 
+  /// Whether frames on this route can have lent parts. The loopback's receiver reads them whole.
+  [[nodiscard]] bool can_lend(const Route& route) const noexcept {
+    return route.host != subnet_.host;
+  }
+  [[nodiscard]] pmd::Loans& loans() const noexcept { return loans_; }
+
   /// Queues `packet`, whose payload ends at `end`.
   void send(const Route& route, pmd::Packet&& packet, const std::byte* end) noexcept {
     packet.resize(static_cast<std::size_t>(end - packet.data()));
@@ -103,6 +109,7 @@ class Interface : Pinned {
   bool transmit(Instant now) noexcept;
 
   pmd::Link& link_;
+  pmd::Loans& loans_;
   pmd::Pool& pool_;
   Tally& tally_;
   Subnet subnet_;

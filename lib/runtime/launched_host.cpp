@@ -57,7 +57,8 @@ LaunchedHost::LaunchedHost(const Settings& settings, std::span<const Interface> 
     const engine::Config config{.address = interfaces[i].address,
                                 .prefix_length = interfaces[i].prefix_length,
                                 .mtu = settings.mtu,
-                                .peer_timeout = settings.peer_timeout};
+                                .peer_timeout = settings.peer_timeout,
+                                .hugepages = platform_.eal().on_hugepages()};
     drivers_.push_back(
         &engines_.emplace_back(config, faults, platform_.ports()[i], clock_, runs_inline_));
   }

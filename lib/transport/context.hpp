@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstddef>
@@ -22,6 +23,10 @@ namespace pollux::transport {
 inline constexpr Duration kAckDelay = std::chrono::microseconds{20};
 
 struct Parameters {
+  /// For frames outside a flow.
+  [[nodiscard]] std::size_t plain_payload() const noexcept {
+    return std::min(frame_payload, kMaxPlainPayload);
+  }
   std::size_t frame_payload = 0;
   Duration peer_timeout{};
   Duration target_delay{};

@@ -11,7 +11,8 @@ namespace pollux::transport {
 class DatagramSender final : public ReliableSender<DatagramSender> {
  public:
   DatagramSender(Context& context, PeerRecord& peer) noexcept
-      : ReliableSender{context, peer, kFirstSeq}, token_{context.secrets.draw_name<Token>()} {}
+      : ReliableSender{context, peer, context.parameters.plain_payload(), kFirstSeq},
+        token_{context.secrets.draw_name<Token>()} {}
 
   [[nodiscard]] Token token() const noexcept { return token_; }
 
@@ -24,9 +25,7 @@ class DatagramSender final : public ReliableSender<DatagramSender> {
 
   [[nodiscard]] static bool prepare() noexcept { return true; }
   [[nodiscard]] static bool may_start(const Parcel& /*parcel*/) noexcept { return true; }
-  [[nodiscard]] std::size_t frame_payload() const noexcept {
-    return context_.parameters.frame_payload;
-  }
+  [[nodiscard]] std::size_t frame_payload() const noexcept { return own_frame_payload_; }
   [[nodiscard]] Header header_for(const Flight& flight) const noexcept {
     Header header = Header::of(FrameType::datagram, token_, flight.seq);
     header.address(peer_.mailbox.incarnation, flight.segment.parcel->peer.incarnation());

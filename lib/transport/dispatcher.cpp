@@ -69,6 +69,7 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
     case FrameType::packed:
     case FrameType::begin:
     case FrameType::more:
+    case FrameType::remote:
     case FrameType::probe: on_flow_frame(datagram, frame, packet); break;
     default: on_other(datagram, frame, packet);
   }

@@ -3,7 +3,8 @@
 namespace pollux::transport {
 
 FlowSender::FlowSender(Context& context, PeerRecord& peer) noexcept
-    : ReliableSender{context, peer, peer.outbound.next}, session_{peer.outbound} {
+    : ReliableSender{context, peer, context.parameters.frame_payload, peer.outbound.next},
+      session_{peer.outbound} {
   if (context.now() - session_.last_sent >= kSenderRetirement) session_ = {};
   token_ = session_.token;
   if (token_ != Token::none) state_ = State::open;
@@ -29,7 +30,7 @@ bool FlowSender::send_probe() noexcept {
     const Greeting greeting{
         .stamp = now,
         .opener = peer_.mailbox.incarnation,
-        .frame_payload = static_cast<std::uint16_t>(context_.parameters.frame_payload),
+        .frame_payload = own_frame_payload_,
         .ordered = static_cast<std::uint8_t>(peer_.mailbox.options.mode == Mode::ordered)};
     return context_.send(peer_.route, Header::of(FrameType::open, token_), greeting);
   }
@@ -120,6 +121,22 @@ void FlowSender::on_port_missing() noexcept {
   if (!waits_for_anyone) close();
 }
 
+Parcel* FlowSender::request_for(const RemoteHead& reply) noexcept {
+  if (token_ == Token::none || reply.key != static_cast<std::uint32_t>(token_)) return nullptr;
+  for (Parcel& parcel : queue_.cut()) {
+    if (parcel.kind == Parcel::Kind::request)
+      return parcel.first.value() == reply.offset ? &parcel : nullptr;
+  }
+  return nullptr;
+}
+
+void FlowSender::on_answered(Parcel& request) noexcept {
+  request.kind = Parcel::Kind::answered;
+  prober_.on_progress();
+  end_finished(std::nullopt);
+  arm();
+}
+
 void FlowSender::watch(Incarnation incarnation) noexcept {
   watch_ = {incarnation, openings_};
   context_.scheduler.wake(*this);
@@ -129,8 +146,9 @@ bool FlowSender::refuse(Parcel& parcel) noexcept {
   if (reaches(parcel.peer.incarnation())) {
     const Failure failure{peer_.mailbox.next_failure(), session_.acceptor};
     fail(take_front(queue_.waiting()), Cause::too_large, failure);
-    fail_waiting(Cause::earlier_failure, failure,
-                 [&](const Parcel& later) { return failure.concerns(later.peer.incarnation()); });
+    fail_waiting(Cause::earlier_failure, failure, [&](const Parcel& later) {
+      return later.kind != Parcel::Kind::reply && failure.concerns(later.peer.incarnation());
+    });
     context_.scheduler.wake(*this);
   } else if (queue_.cut().empty()) {
     close();

@@ -22,6 +22,11 @@ class FlowSender final : public ReliableSender<FlowSender> {
   /// Another incarnation has been heard from at the peer's address.
   void on_rival() noexcept;
 
+  /// Our request that a reply is for, if it is still waiting. Replies come in the requests' order.
+  [[nodiscard]] Parcel* request_for(const RemoteHead& reply) noexcept;
+  void on_answered(Parcel& request) noexcept;
+  [[nodiscard]] std::uint32_t replies() const noexcept { return replies_; }
+
   void watch(Incarnation incarnation) noexcept;
   void unwatch() noexcept { watch_.reset(); }
 
@@ -45,7 +50,8 @@ class FlowSender final : public ReliableSender<FlowSender> {
     return (state_ == State::open && !watch_) || prepare_slowly();
   }
   [[nodiscard]] bool may_start(Parcel& parcel) noexcept {
-    return (reaches(parcel.peer.incarnation()) && parcel.large.size() <= session_.max_message) ||
+    return (reaches(parcel.peer.incarnation()) &&
+            (parcel.kind != Parcel::Kind::large || parcel.large.size <= session_.max_message)) ||
            refuse(parcel);
   }
   [[nodiscard]] std::size_t frame_payload() const noexcept { return session_.frame_payload; }

@@ -27,11 +27,25 @@ struct Delivery {
   bool forced = false;
 };
 
-/// Where a message of several frames is put together.
-struct Landing {
-  std::span<std::byte> block;
+/// What the first frame of a message says.
+struct Offer {
   std::size_t size = 0;
-  ReceiveBudget::Room room = ReceiveBudget::Room::none;
+  std::uint32_t frames = 0;
+  Seq first;
+  /// Null for an application's message.
+  const RemoteHead* remote = nullptr;
+};
+
+/// Where a message is put together. With neither `memory` nor `packets`, its bytes are dropped.
+struct Landing {
+  std::byte* memory = nullptr;
+  /// One of each for each frame, to keep the frames instead.
+  pmd::Packet* packets = nullptr;
+  Bytes* pieces = nullptr;
+  std::size_t size = 0;
+  std::size_t missing = 0;
+  /// Its sender takes turns with others: see `Mailbox::grant`.
+  bool scheduled = false;
 };
 
 /// Asks to be told when the application has taken all that was delivered before it.
@@ -51,10 +65,13 @@ class Mailbox : Pinned {
   /// False if there is no room. It may take the packet.
   [[nodiscard]] virtual bool deliver(const Delivery& delivery, pmd::Packet& packet) noexcept = 0;
 
-  /// Each landing ends in `complete` or `abandon`.
-  [[nodiscard]] virtual std::optional<Landing> reserve(std::size_t size) noexcept = 0;
-  virtual void complete(const Peer& from, const Landing& landing) noexcept = 0;
-  virtual void abandon(const Landing& landing) noexcept = 0;
+  /// Null while there is no room. Each landing ends in `complete` or `abandon`.
+  [[nodiscard]] virtual Landing* begin(PeerRecord& peer, const Offer& offer) noexcept = 0;
+  virtual void complete(PeerRecord& peer, Landing& landing) noexcept = 0;
+  virtual void abandon(Landing& landing) noexcept = 0;
+  /// The most frames that a scheduled landing's sender may have on their way. If that is fewer than
+  /// a whole window, `receiver` is woken when it grows.
+  [[nodiscard]] virtual std::uint32_t grant(Landing& landing, Task& receiver) noexcept = 0;
 
   /// These keep their place among the messages.
   virtual void notify(const Event& event) noexcept = 0;

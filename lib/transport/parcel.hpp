@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +14,7 @@
 #include "base/failure_id.hpp"
 #include "base/intrusive.hpp"
 #include "base/slab.hpp"
-#include "transport/sequence.hpp"
+#include "transport/wire.hpp"
 
 namespace pollux::transport {
 
@@ -28,31 +29,92 @@ struct Label {
   bool notify = false;
 };
 
+/// Memory that messages are read from. It may move while they wait.
+struct Source {
+  [[nodiscard]] std::byte* at(std::uint64_t offset) const noexcept {
+    return base + (offset - first);
+  }
+
+  std::byte* base = nullptr;
+  /// The offset that `base` stands for.
+  std::uint64_t first = 0;
+  /// The link can read it in place.
+  bool lendable = false;
+};
+
+struct Piece {
+  Source* source = nullptr;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+};
+
+/// A message that does not lie in its parcel: the bytes in `block`, and then its pieces.
+struct LargeContent {
+  std::span<std::byte> block;
+  std::size_t in_block = 0;
+  std::size_t size = 0;
+  bool lendable = false;
+};
+
 /// Sends on their way to the transport.
 struct Submission {
+  [[nodiscard]] bool labelled() const noexcept { return label.tag != 0 || label.notify; }
+
   Peer peer;
-  Origin origin{};
   FailureId seen = FailureId::none;
+  Origin origin{};
   std::uint32_t cost = 0;
   std::uint32_t messages = 1;
-  /// Whole messages, each after its length; or else one message in `block`.
+  /// Whole messages, each after its length. For a large one, its `RemoteHead` if any, and `Piece`s.
   Bytes packed;
-  Bytes large;
-  std::span<std::byte> block;
+  const LargeContent* large = nullptr;
   /// Only with one message.
   Label label;
   bool confirm = false;
-
-  [[nodiscard]] bool labelled() const noexcept { return label.tag != 0 || label.notify; }
+  bool remote = false;
 };
 
 /// Sends that end together: small messages that will share a frame, or one large message. It is
 /// also the private copy from which they are sent again.
 struct Parcel : QueueHook, Pinned {
-  [[nodiscard]] bool is_large() const noexcept { return !block.empty(); }
-  [[nodiscard]] Bytes content() const noexcept { return is_large() ? large : Bytes{data, used}; }
+  enum class Kind : std::uint8_t {
+    packed,
+    large,
+    /// An operation on a peer's region: until its reply has come, and after.
+    request,
+    answered,
+    /// The engine's own, in answer to a peer's request.
+    reply,
+  };
+
+  [[nodiscard]] bool is_large() const noexcept { return kind != Kind::packed; }
+  [[nodiscard]] bool is_remote() const noexcept { return kind >= Kind::request; }
+  [[nodiscard]] std::size_t size() const noexcept { return is_large() ? large.size : used; }
   [[nodiscard]] Label label(std::size_t number) const noexcept {
     return load<Label>(data + capacity - (number + 1) * sizeof(Label));
+  }
+  [[nodiscard]] RemoteHead& remote() const noexcept { return *reinterpret_cast<RemoteHead*>(data); }
+  /// For a large parcel. A get has none to send, but one to fill.
+  [[nodiscard]] std::span<const Piece> pieces() const noexcept {
+    const std::size_t head = is_remote() ? sizeof(RemoteHead) : 0;
+    return {reinterpret_cast<const Piece*>(data + head), (used - head) / sizeof(Piece)};
+  }
+
+  /// Calls `visit(bytes, lendable)` for each contiguous part of a range of a large parcel.
+  template <class Visit>
+  void for_each_part(std::size_t offset, std::size_t length, Visit visit) const noexcept {
+    const auto overlap = [&](const std::byte* start, std::size_t size, bool lendable) {
+      const std::size_t skipped = std::min(offset, size);
+      const std::size_t taken = std::min(length, size - skipped);
+      if (taken != 0) visit(Bytes{start + skipped, taken}, lendable);
+      offset -= skipped;
+      length -= taken;
+    };
+    overlap(large.block.data(), large.in_block, large.lendable);
+    for (const Piece& piece : pieces()) {
+      if (length == 0) return;
+      overlap(piece.source->at(piece.offset), piece.size, piece.source->lendable);
+    }
   }
 
   Peer peer;
@@ -64,12 +126,16 @@ struct Parcel : QueueHook, Pinned {
   std::uint16_t used = 0;
   std::uint16_t labels = 0;
   std::uint16_t messages = 0;
-  /// One past its last frame, once that has been cut.
+  /// Its first frame, and one past its last, once those have been cut.
+  Seq first;
   Seq end;
   /// Frames of it that have left and that the peer has not refused.
   std::uint32_t exposure = 0;
   /// How many times its sender had opened a flow when it was queued.
   std::uint32_t opening = 0;
+  Kind kind = Kind::packed;
+  /// The link has been lent some of its memory.
+  bool lent = false;
   /// A frame has been cut from it, so nothing more may join.
   bool sealed = false;
   bool confirm = false;
@@ -78,38 +144,48 @@ struct Parcel : QueueHook, Pinned {
   /// Its ending, which is success unless `cause` is set.
   Cause cause = Cause::none;
   Failure failure;
-  Bytes large;
-  std::span<std::byte> block;
+  LargeContent large;
   /// Enough for most requests, so that 100,000 of them need not take a page each.
-  std::array<std::byte, 64> small;
+  alignas(std::uint64_t) std::array<std::byte, 64> small;
 };
 
 /// Makes, fills and frees parcels.
 class ParcelStore {
  public:
   explicit ParcelStore(std::size_t frame_payload)
-      : frame_payload_{frame_payload}, pages_{frame_payload + kLabelRoom, kMaxParcels} {}
+      : pages_{frame_payload + kLabelRoom, kMaxParcels} {}
 
   /// While this is false, `create` succeeds.
   [[nodiscard]] bool full() const noexcept { return parcels_.full(); }
+  /// What peers ask for may take only half.
+  [[nodiscard]] bool has_room_for_reply() const noexcept {
+    return parcels_.in_use() < kMaxParcels / 2;
+  }
 
   [[nodiscard]] Parcel& create(const Submission& submission) noexcept {
     Parcel& parcel = *parcels_.create();
     parcel.data = parcel.small.data();
     parcel.peer = submission.peer;
     parcel.origin = submission.origin;
-    parcel.large = submission.large;
-    parcel.block = submission.block;
+    if (submission.large != nullptr) {
+      parcel.large = *submission.large;
+      parcel.kind = Parcel::Kind::large;
+    }
     add(parcel, submission);
+    if (submission.remote) {
+      const bool is_reply = parcel.remote().kind == RemoteHead::Kind::reply;
+      parcel.kind = is_reply ? Parcel::Kind::reply : Parcel::Kind::request;
+    }
     return parcel;
   }
 
   /// Adds `submission` to a parcel that is still waiting, if it belongs there and fits.
-  [[nodiscard]] bool pack(Parcel& parcel, const Submission& submission) noexcept {
-    if (parcel.sealed || parcel.is_large() || !submission.block.empty() ||
+  [[nodiscard]] bool pack(Parcel& parcel, const Submission& submission,
+                          std::size_t frame_payload) noexcept {
+    if (parcel.sealed || parcel.is_large() || submission.large != nullptr ||
         parcel.origin != submission.origin || (submission.confirm && !parcel.confirm) ||
         parcel.peer.incarnation() != submission.peer.incarnation() ||
-        parcel.used + submission.packed.size() > frame_payload_ ||
+        parcel.used + submission.packed.size() > frame_payload ||
         needed(parcel, submission) > pages_.slot_size()) {
       return false;
     }
@@ -156,7 +232,6 @@ class ParcelStore {
     store(parcel.data + parcel.capacity - sizeof parcel.small, parcel.small);
   }
 
-  std::size_t frame_payload_;
   Slab<Parcel> parcels_{kMaxParcels};
   RawSlab pages_;
 };

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "transport/mailbox.hpp"
 #include "transport/wire.hpp"
@@ -18,48 +19,57 @@ class Reassembler {
 
   explicit Reassembler(std::size_t frame_payload) noexcept : stride_{frame_payload} {}
 
-  [[nodiscard]] bool active() const noexcept { return frames_ != 0; }
+  /// Null between messages.
+  [[nodiscard]] Landing* landing() const noexcept { return landing_; }
   [[nodiscard]] bool covers(Seq seq) const noexcept { return seq - first_ < frames_; }
-  [[nodiscard]] bool complete() const noexcept { return missing_bytes_ == 0; }
 
-  /// Whether a frame with `length` bytes of a larger message can be its first.
-  [[nodiscard]] bool fills_first(std::size_t length) const noexcept {
-    return length == stride_ - sizeof(MessageHead);
+  /// The frames of a message whose first has `head` bytes before `length` of its `size`. 0 if that
+  /// cannot be.
+  [[nodiscard]] std::uint32_t frames_for(std::size_t head, std::size_t length,
+                                         std::uint64_t size) const noexcept {
+    if (size == length) return 1;
+    if (size < length || size > kMaxMessage || head + length != stride_) return 0;
+    return static_cast<std::uint32_t>((size + head - 1) / stride_ + 1);
   }
 
-  void begin(const Landing& landing, Seq first, Bytes bytes) noexcept {
-    landing_ = landing;
-    first_ = first;
-    frames_ = static_cast<std::uint32_t>((landing.size + sizeof(MessageHead) - 1) / stride_ + 1);
-    missing_bytes_ = landing.size;
-    copy(0, bytes);
+  void begin(Landing& landing, const Offer& offer, Bytes bytes, pmd::Packet& packet) noexcept {
+    landing_ = &landing;
+    first_ = offer.first;
+    frames_ = offer.frames;
+    head_ = stride_ - bytes.size();
+    land(0, 0, bytes, packet);
   }
 
   /// For a later frame that it `covers`, once each. False if the length is wrong.
-  [[nodiscard]] bool place(Seq seq, Bytes bytes) noexcept {
-    const std::size_t offset = (seq - first_) * stride_ - sizeof(MessageHead);
-    if (bytes.size() != std::min(stride_, landing_.size - offset)) return false;
-    copy(offset, bytes);
+  [[nodiscard]] bool place(Seq seq, Bytes bytes, pmd::Packet& packet) noexcept {
+    const std::size_t offset = (seq - first_) * stride_ - head_;
+    if (bytes.size() != std::min(stride_, landing_->size - offset)) return false;
+    land(seq - first_, offset, bytes, packet);
     return true;
   }
 
   /// Lets go of the message, whole or not.
-  [[nodiscard]] const Landing& finish() noexcept {
+  [[nodiscard]] Landing& finish() noexcept {
     frames_ = 0;
-    return landing_;
+    return *std::exchange(landing_, nullptr);
   }
 
  private:
-  void copy(std::size_t offset, Bytes bytes) noexcept {
-    std::memcpy(landing_.block.data() + offset, bytes.data(), bytes.size());
-    missing_bytes_ -= bytes.size();
+  void land(std::size_t index, std::size_t offset, Bytes bytes, pmd::Packet& packet) noexcept {
+    landing_->missing -= bytes.size();
+    if (landing_->memory != nullptr) {
+      std::memcpy(landing_->memory + offset, bytes.data(), bytes.size());
+    } else if (landing_->packets != nullptr) {
+      landing_->packets[index] = std::move(packet);
+      landing_->pieces[index] = bytes;
+    }
   }
 
   Seq first_;
   std::uint32_t frames_ = 0;
+  Landing* landing_ = nullptr;
   std::size_t stride_;
-  std::size_t missing_bytes_ = 0;
-  Landing landing_;
+  std::size_t head_ = 0;
 };
 
 }  // namespace pollux::transport

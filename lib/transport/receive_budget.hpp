@@ -43,14 +43,15 @@ class ReceiveBudget {
   [[nodiscard]] bool can_lend() const noexcept {
     return unread_frames_ < frames_ && unread_frames_ / 4 < port_->free;
   }
-  void lend() noexcept { take(unread_frames_); }
-  void unlend() noexcept { give(unread_frames_); }
+  void lend(std::size_t frames = 1) noexcept { take(unread_frames_, frames); }
+  void unlend(std::size_t frames = 1) noexcept { give(unread_frames_, frames); }
 
-  [[nodiscard]] bool can_hold() const noexcept {
-    return held_frames_ < frames_ && held_frames_ / 4 + port_->total / 4 < port_->free;
+  [[nodiscard]] bool can_hold(std::size_t frames = 1) const noexcept {
+    return held_frames_ + frames <= frames_ &&
+           (held_frames_ + frames) / 4 + port_->total / 4 + frames <= port_->free;
   }
-  void hold() noexcept { take(held_frames_); }
-  void unhold() noexcept { give(held_frames_); }
+  void hold(std::size_t frames = 1) noexcept { take(held_frames_, frames); }
+  void unhold(std::size_t frames = 1) noexcept { give(held_frames_, frames); }
 
   /// A message that does not fit may still come in, one at a time, while the application keeps up.
   enum class Room : std::uint8_t { none, within, beyond };
@@ -77,13 +78,13 @@ class ReceiveBudget {
   void remove_unread(std::size_t size) noexcept { unread_bytes_ -= size; }
 
  private:
-  void take(std::size_t& quota) noexcept {
-    ++quota;
-    --port_->free;
+  void take(std::size_t& quota, std::size_t frames) noexcept {
+    quota += frames;
+    port_->free -= frames;
   }
-  void give(std::size_t& quota) noexcept {
-    --quota;
-    ++port_->free;
+  void give(std::size_t& quota, std::size_t frames) noexcept {
+    quota -= frames;
+    port_->free += frames;
   }
 
   PortReserve* port_;

@@ -21,7 +21,7 @@ Receiver::Receiver(Context& context, PeerRecord& peer) noexcept
 }
 
 Receiver::~Receiver() {
-  if (message_.active()) mailbox_.abandon(message_.finish());
+  if (message_.landing() != nullptr) mailbox_.abandon(message_.finish());
 }
 
 [[gnu::always_inline]] inline Receiver::Verdict Receiver::deliver(Bytes packed, pmd::Packet& packet,
@@ -35,6 +35,13 @@ Receiver::~Receiver() {
                                                                         : Verdict::no_room;
 }
 
+inline Receiver::Verdict Receiver::landed(std::size_t bytes) noexcept {
+  const Landing& landing = *message_.landing();
+  if (landing.memory != nullptr) context_.tally.add(Counter::bytes_copied, bytes);
+  if (landing.missing == 0) mailbox_.complete(peer_, message_.finish());
+  return Verdict::used;
+}
+
 [[gnu::always_inline]] inline Receiver::Verdict Receiver::use(const Frame& frame,
                                                               pmd::Packet& packet, bool in_turn,
                                                               bool may_deliver,
@@ -43,13 +50,11 @@ Receiver::~Receiver() {
   if (message_.covers(frame.header.seq)) {
     if (type != FrameType::more) [[unlikely]]
       return reject(Counter::drop_type);
-    if (!message_.place(frame.header.seq, frame.body)) return reject(Counter::drop_length);
-    context_.tally.add(Counter::bytes_copied, frame.body.size());
-    if (message_.complete()) mailbox_.complete(sender(), message_.finish());
-    return Verdict::used;
+    if (!message_.place(frame.header.seq, frame.body, packet)) return reject(Counter::drop_length);
+    return landed(frame.body.size());
   }
   if (type == FrameType::packed) return deliver(frame.body, packet, may_deliver, forced);
-  if (type == FrameType::begin) return use_begin(frame, packet, in_turn, may_deliver, forced);
+  if (type != FrameType::more) return use_begin(frame, packet, in_turn, may_deliver, forced);
   return in_turn ? reject(Counter::drop_type) : Verdict::early;
 }
 
@@ -101,25 +106,32 @@ template void Receiver::on_data<true>(const Frame&, pmd::Packet&, bool) noexcept
 
 Receiver::Verdict Receiver::use_begin(const Frame& frame, pmd::Packet& packet, bool in_turn,
                                       bool may_deliver, bool forced) noexcept {
-  const auto head = frame.read<MessageHead>();
-  if (!head) return reject(Counter::drop_truncated);
-  const Bytes bytes = frame.body.subspan(sizeof(MessageHead));
-  if (head->length != bytes.size()) return reject(Counter::drop_length);
-  if (head->size == head->length) {
-    return deliver(frame.body.subspan(offsetof(MessageHead, length)), packet, may_deliver, forced);
-  }
-  if (head->size < head->length || head->size > mailbox_.options.max_message ||
-      !message_.fills_first(bytes.size())) {
+  const bool is_remote = frame.header.type() == FrameType::remote;
+  const std::size_t heads = (is_remote ? sizeof(RemoteHead) : 0) + sizeof(MessageHead);
+  if (frame.body.size() < heads) return reject(Counter::drop_truncated);
+  const auto head = load<MessageHead>(frame.body.data() + heads - sizeof(MessageHead));
+  const Bytes bytes = frame.body.subspan(heads);
+  Offer offer{head.size, message_.frames_for(heads, bytes.size(), head.size), frame.header.seq};
+  if (head.length != bytes.size() || offer.frames == 0 ||
+      (!is_remote && offer.size > mailbox_.options.max_message)) {
     return reject(Counter::drop_length);
   }
+  if (!is_remote && offer.frames == 1) {
+    return deliver(frame.body.subspan(offsetof(MessageHead, length)), packet, may_deliver, forced);
+  }
+  RemoteHead remote;
+  if (is_remote) {
+    remote = load<RemoteHead>(frame.body.data());
+    offer.remote = &remote;
+    if (!remote.is_sound(offer.size)) return reject(Counter::drop_type);
+  }
   if (!in_turn) return Verdict::early;
-  if (message_.active()) return reject(Counter::drop_type);
-  const std::optional<Landing> landing = mailbox_.reserve(head->size);
+  if (message_.landing() != nullptr) return reject(Counter::drop_type);
+  Landing* const landing = mailbox_.begin(peer_, offer);
   // It waits with the rest of its first window, which saves sending all that again.
-  if (!landing) return Verdict::early;
-  message_.begin(*landing, frame.header.seq, bytes);
-  context_.tally.add(Counter::bytes_copied, bytes.size());
-  return Verdict::used;
+  if (landing == nullptr) return Verdict::early;
+  message_.begin(*landing, offer, bytes, packet);
+  return landed(bytes.size());
 }
 
 Receiver::Verdict Receiver::reject(Counter cause) noexcept {
@@ -170,6 +182,13 @@ void Receiver::on_probe(Instant stamp) noexcept {
 }
 
 std::uint32_t Receiver::strained_credit(std::uint32_t frames) noexcept {
+  if (Landing* const landing = message_.landing();
+      landing != nullptr && landing->scheduled && frames != 0) {
+    const std::uint32_t granted = mailbox_.grant(*landing, *this);
+    starved_ |= granted < kMaxWindow;
+    frames = std::min(frames, granted);
+    if (frames == 0) return 0;
+  }
   if (frames == 0 || refused_ || is_stalled()) {
     starved_ = true;
     if (!waiting.is_linked()) mailbox_.starved.push_back(*this);
@@ -220,7 +239,7 @@ bool Receiver::transmit() noexcept {
 
 void Receiver::expire() noexcept {
   const Instant now = context_.now();
-  const bool unfinished = received_.has_hole() || message_.active() || !held_.empty();
+  const bool unfinished = received_.has_hole() || message_.landing() != nullptr || !held_.empty();
   if (now >= next_look_) {
     // Counted in looks, so that time in which we were not running is not held against the sender.
     quiet_ = std::exchange(heard_, false) ? Duration{} : quiet_ + kLinger;

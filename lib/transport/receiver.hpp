@@ -51,7 +51,8 @@ class Receiver final : public Task {
   [[nodiscard]] bool is_stalled() const noexcept { return accepted() != received_.missing(); }
   [[nodiscard]] std::uint32_t credit() noexcept {
     const std::uint32_t frames = mailbox_.budget.credit();
-    return frames != 0 && !refused_ && !received_.has_hole() && held_.empty()
+    return frames != 0 && !refused_ && !received_.has_hole() && held_.empty() &&
+                   message_.landing() == nullptr
                ? frames
                : strained_credit(frames);
   }
@@ -64,6 +65,7 @@ class Receiver final : public Task {
   Verdict use_begin(const Frame& frame, pmd::Packet& packet, bool in_turn, bool may_deliver,
                     bool forced) noexcept;
   Verdict deliver(Bytes packed, pmd::Packet& packet, bool may_deliver, bool forced) noexcept;
+  Verdict landed(std::size_t bytes) noexcept;
   Verdict reject(Counter cause) noexcept;
   void use_held() noexcept;
   void follow_confirmations(const Header* arrived) noexcept;

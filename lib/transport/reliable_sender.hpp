@@ -33,8 +33,8 @@ namespace pollux::transport {
 template <class Session>
 class ReliableSender : public Sender {
  public:
-  ReliableSender(Context& context, PeerRecord& peer, Seq first) noexcept
-      : Sender{context, peer},
+  ReliableSender(Context& context, PeerRecord& peer, std::size_t frame_payload, Seq first) noexcept
+      : Sender{context, peer, frame_payload},
         flights_{context.flights},
         window_{context.parameters.target_delay},
         prober_{context.parameters.peer_timeout} {
@@ -132,14 +132,20 @@ class ReliableSender : public Sender {
       acked_ = below;
       limit_ = below + ack.credit;
     }
-    for (Queue<Parcel>& cut = queue_.cut(); !cut.empty() && cut.front().end <= acked_;) {
-      if (cut.front().confirm && !(ack.taken && cut.front().end <= *ack.taken)) break;
-      peer_.mailbox.end(take_front(cut),
-                        static_cast<std::size_t>(window_.frames()) * session().frame_payload());
-      if (queue_.empty()) prober_.on_progress();
-    }
+    end_finished(ack.taken);
     if (has_frames()) context_.scheduler.wake(*this);
     arm();
+  }
+
+  /// Ends, in order, the parcels that have nothing more to wait for.
+  void end_finished(std::optional<Seq> taken) noexcept {
+    for (Queue<Parcel>& cut = queue_.cut(); !cut.empty() && cut.front().end <= acked_;) {
+      const Parcel& parcel = cut.front();
+      if (parcel.kind == Parcel::Kind::request) return;
+      if (parcel.confirm && !(taken && parcel.end <= *taken)) return;
+      end(take_front(cut), static_cast<std::size_t>(window_.frames()) * session().frame_payload());
+      if (queue_.empty()) prober_.on_progress();
+    }
   }
 
   void arm() noexcept {
@@ -238,13 +244,14 @@ class ReliableSender : public Sender {
     Parcel& parcel = *segment.parcel;
     Header header = session().header_for(flight);
     if (segment.ends_parcel && parcel.confirm) header.flags |= flag::kConfirm;
-    if ((segment.ends_parcel && (parcel.urgent || segment.type == FrameType::more)) ||
+    if ((segment.ends_parcel && parcel.kind != Parcel::Kind::request &&
+         (parcel.urgent || segment.type == FrameType::more)) ||
         window_.is_tight(flights_.in_flight()) || flight.seq + 1 == limit_) {
       header.flags |= flag::kAckNow;
     }
     ++parcel.exposure;
     sent_ = true;
-    send(std::move(packet), header, segment);
+    send(std::move(packet), header, segment, !flight.resent);
   }
 
   bool sent_ = false;

@@ -13,7 +13,8 @@ namespace pollux::transport {
 
 /// The part of a parcel that one frame carries.
 struct Segment {
-  [[nodiscard]] Bytes bytes() const noexcept { return parcel->content().subspan(offset, length); }
+  /// Only for a parcel of packed messages.
+  [[nodiscard]] Bytes bytes() const noexcept { return {parcel->data + offset, length}; }
 
   /// Without the lengths between packed messages.
   [[nodiscard]] std::size_t payload_size() const noexcept {
@@ -22,13 +23,23 @@ struct Segment {
     return length - messages * sizeof(PackedLength);
   }
 
-  /// Writes what comes between the header and `bytes()`, and returns its end.
+  /// Writes what comes between the header and the payload, and returns its end.
   std::byte* write_head(std::byte* to) const noexcept {
-    if (type != FrameType::begin) return to;
+    if (type == FrameType::remote)
+      to = store(to, parcel->remote());
+    else if (type != FrameType::begin)
+      return to;
     const std::size_t size = parcel->is_large()
-                                 ? parcel->large.size()
+                                 ? parcel->large.size
                                  : load<PackedLength>(parcel->data + offset - sizeof(PackedLength));
     return store(to, MessageHead{size, length});
+  }
+
+  /// Returns the end of what it wrote.
+  std::byte* copy_payload(std::byte* to) const noexcept {
+    if (!parcel->is_large()) return copy_bytes(to, bytes());
+    parcel->for_each_part(offset, length, [&](Bytes part, bool) { to = copy_bytes(to, part); });
+    return to;
   }
 
   Parcel* parcel = nullptr;
@@ -53,15 +64,19 @@ class SendQueue {
   /// The next frame, to be numbered `seq`, with at most `room` bytes after its header.
   [[nodiscard]] Segment next(Seq seq, std::size_t room) noexcept {
     Parcel& parcel = waiting_.front();
-    const std::size_t size = parcel.content().size();
+    const std::size_t size = parcel.size();
     if (!parcel.sealed) {
       parcel.sealed = true;
+      parcel.first = seq;
       offset_ = message_end_ = 0;
     }
     Segment segment{&parcel, offset_};
     if (offset_ < message_end_) {
       segment.type = FrameType::more;
       segment.length = static_cast<std::uint16_t>(std::min(room, message_end_ - offset_));
+    } else if (parcel.is_remote()) {
+      begin_message(segment, size, room - sizeof(RemoteHead));
+      segment.type = FrameType::remote;
     } else if (parcel.is_large()) {
       begin_message(segment, size, room);
     } else if (size - offset_ <= room) [[likely]] {

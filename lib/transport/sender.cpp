@@ -1,5 +1,7 @@
 #include "transport/sender.hpp"
 
+#include "transport/receiver.hpp"
+
 namespace pollux::transport {
 
 bool Sender::look_up() noexcept {
@@ -18,11 +20,46 @@ void Sender::resolve_again() noexcept {
   context_.interface.ask_for(peer_.route.host, context_.now());
 }
 
+bool Sender::attach(pmd::Packet& packet, std::byte* body, const Segment& segment) noexcept {
+  net::Interface& interface = context_.interface;
+  if (segment.length == 0 || !interface.can_lend(peer_.route)) return false;
+  pmd::Packet chain;
+  bool whole = true;
+  std::size_t copied = 0;
+  segment.parcel->for_each_part(segment.offset, segment.length, [&](Bytes part, bool lendable) {
+    if (!lendable && !chain) {
+      body = copy_bytes(body, part);
+      copied += part.size();
+      return;
+    }
+    pmd::Packet next = whole ? interface.allocate() : pmd::Packet{};
+    whole = static_cast<bool>(next);
+    if (!whole) return;
+    if (lendable) {
+      interface.loans().lend(next, part);
+    } else {
+      next.resize(part.size());
+      copy_bytes(next.data(), part);
+      copied += part.size();
+    }
+    if (chain)
+      chain.append(std::move(next));
+    else
+      chain = std::move(next);
+  });
+  if (!whole) return false;
+  packet.resize(static_cast<std::size_t>(body - packet.data()));
+  if (chain) packet.append(std::move(chain));
+  segment.parcel->lent = true;
+  if (copied != 0) context_.tally.add(Counter::bytes_copied, copied);
+  return true;
+}
+
 bool Sender::fail_all(Cause cause, Incarnation incarnation) noexcept {
   if (queue_.empty()) return false;
   const Failure failure{peer_.mailbox.next_failure(), incarnation};
-  const bool any_cut = !queue_.cut().empty();
-  while (!queue_.cut().empty()) fail(take_front(queue_.cut()), cause, failure);
+  bool any_cut = false;
+  while (!queue_.cut().empty()) any_cut |= fail(take_front(queue_.cut()), cause, failure);
   return fail_waiting(cause, failure,
                       [&](const Parcel& parcel) {
                         return parcel.sealed || failure.concerns(parcel.peer.incarnation());
@@ -30,11 +67,19 @@ bool Sender::fail_all(Cause cause, Incarnation incarnation) noexcept {
          any_cut;
 }
 
-void Sender::fail(Parcel& parcel, Cause cause, const Failure& failure) noexcept {
+bool Sender::fail(Parcel& parcel, Cause cause, const Failure& failure) noexcept {
+  const bool is_reply = parcel.kind == Parcel::Kind::reply;
+  if (!is_reply) {
+    parcel.failure = failure;
+    if (failure.id != FailureId::none) peer_.failure = failure;
+  } else if (static_cast<Token>(parcel.remote().key) == peer_.inbound.token) {
+    // The request would wait for ever. Its sender now finds that its flow has gone.
+    peer_.inbound.token = Token::none;
+    context_.stop_task(peer_.receiver);
+  }
   parcel.cause = cause;
-  parcel.failure = failure;
-  if (failure.id != FailureId::none) peer_.failure = failure;
-  peer_.mailbox.end(parcel, 0);
+  end(parcel, 0);
+  return !is_reply;
 }
 
 }  // namespace pollux::transport

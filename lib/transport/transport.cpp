@@ -19,7 +19,7 @@ inline Sender& Transport::sender_for(PeerRecord& peer, const Submission& submiss
   if (mode == Mode::ordered || mode == Mode::unordered) [[likely]]
     return flow_sender_of(peer);
   // Putting a message together, or seeing it taken, needs a receiver that remembers.
-  if (mode == Mode::at_least_once && (!submission.block.empty() || submission.confirm)) {
+  if (submission.large != nullptr || (mode == Mode::at_least_once && submission.confirm)) {
     return flow_sender_of(peer);
   }
   if (peer.plain_sender == nullptr) [[unlikely]] {
@@ -35,19 +35,25 @@ inline Sender& Transport::sender_for(PeerRecord& peer, const Submission& submiss
 void Transport::submit(Mailbox& mailbox, const Submission& submission) noexcept {
   PeerRecord* const peer =
       context_.peers.find_or_add(mailbox, route_to(mailbox, submission.peer.address()));
-  if (peer == nullptr || (is_after(peer->failure.id, submission.seen) &&
-                          peer->failure.concerns(submission.peer.incarnation()))) [[unlikely]] {
-    refuse(mailbox, submission, peer);
-    return;
+  if (peer == nullptr) [[unlikely]] {
+    refuse(mailbox, submission, Cause::too_many_peers, {mailbox.next_failure()});
+  } else if (is_after(peer->failure.id, submission.seen) &&
+             peer->failure.concerns(submission.peer.incarnation())) [[unlikely]] {
+    refuse(mailbox, submission, Cause::earlier_failure, peer->failure);
+  } else {
+    sender_for(*peer, submission).enqueue(submission);
   }
-  sender_for(*peer, submission).enqueue(submission);
 }
 
-void Transport::refuse(Mailbox& mailbox, const Submission& submission,
-                       const PeerRecord* peer) noexcept {
+void Transport::reply(PeerRecord& peer, const Submission& submission) noexcept {
+  flow_sender_of(peer).enqueue(submission);
+}
+
+void Transport::refuse(Mailbox& mailbox, const Submission& submission, Cause cause,
+                       const Failure& failure) noexcept {
   Parcel& parcel = context_.parcels.create(submission);
-  parcel.cause = peer != nullptr ? Cause::earlier_failure : Cause::too_many_peers;
-  parcel.failure = peer != nullptr ? peer->failure : Failure{mailbox.next_failure()};
+  parcel.cause = cause;
+  parcel.failure = failure;
   mailbox.end(parcel, 0);
 }
 

@@ -26,6 +26,10 @@ class Transport : Pinned {
 
   /// Only while `parcels()` is not full.
   void submit(Mailbox& mailbox, const Submission& submission) noexcept;
+  /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
+  void refuse(Mailbox& mailbox, const Submission& submission, Cause cause,
+              const Failure& failure) noexcept;
+  void reply(PeerRecord& peer, const Submission& submission) noexcept;
   void watch(Mailbox& mailbox, const Peer& peer) noexcept;
   void unwatch(Mailbox& mailbox, const Peer& peer) noexcept;
 
@@ -47,6 +51,8 @@ class Transport : Pinned {
 
   [[nodiscard]] ParcelStore& parcels() noexcept { return context_.parcels; }
   [[nodiscard]] Secrets& secrets() noexcept { return context_.secrets; }
+  [[nodiscard]] Scheduler& scheduler() noexcept { return context_.scheduler; }
+  [[nodiscard]] pmd::Loans& loans() const noexcept { return context_.interface.loans(); }
 
  private:
   [[nodiscard]] static net::Route route_to(const Mailbox& mailbox, Address address) noexcept {
@@ -54,7 +60,6 @@ class Transport : Pinned {
   }
   [[nodiscard]] Sender& sender_for(PeerRecord& peer, const Submission& submission) noexcept;
   [[nodiscard]] FlowSender& flow_sender_of(PeerRecord& peer) noexcept;
-  void refuse(Mailbox& mailbox, const Submission& submission, const PeerRecord* peer) noexcept;
 
   Context context_;
   Dispatcher dispatcher_;

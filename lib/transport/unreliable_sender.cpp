@@ -13,7 +13,9 @@ constexpr int kQuestionsPerTimeout = 64;
 }  // namespace
 
 UnreliableSender::UnreliableSender(Context& context, PeerRecord& peer) noexcept
-    : Sender{context, peer}, interval_{kFirstLook}, looked_at_{context.now()} {
+    : Sender{context, peer, context.parameters.plain_payload()},
+      interval_{kFirstLook},
+      looked_at_{context.now()} {
   // No answer will ever show that the address is stale.
   resolve_again();
 }
@@ -24,11 +26,11 @@ bool UnreliableSender::transmit() noexcept {
     if (!context_.interface.has_room()) return true;
     pmd::Packet packet = context_.interface.allocate();
     if (!packet) return true;
-    const Segment segment = queue_.next({}, context_.parameters.frame_payload);
+    const Segment segment = queue_.next({}, own_frame_payload_);
     Header header = Header::of(FrameType::unreliable, Token::none);
     header.address(peer_.mailbox.incarnation, segment.parcel->peer.incarnation());
-    send(std::move(packet), header, segment);
-    peer_.mailbox.end(take_front(queue_.cut()), 0);
+    send(std::move(packet), header, segment, false);
+    end(take_front(queue_.cut()), 0);
   }
   return false;
 }

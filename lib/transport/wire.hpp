@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -41,6 +42,7 @@ enum class FrameType : std::uint8_t {
   unreliable,      ///< As `packed`, outside any flow.
   datagram,        ///< The same, to be acknowledged.
   datagram_probe,  ///< A `ProbeBody`, outside any flow.
+  remote,          ///< As `begin`, with a `RemoteHead` first.
 };
 
 namespace flag {
@@ -121,6 +123,29 @@ struct [[gnu::packed]] MessageHead {
   PackedLength length;
 };
 
+/// Makes its message an operation on a region, or the reply to one.
+struct RemoteHead {
+  enum class Kind : std::uint8_t { put = 1, get, fetch_add, reply };
+  /// Why an operation was refused.
+  enum class Fault : std::uint8_t { none, wrong_key, out_of_range, misaligned, no_right, closed };
+
+  /// Whether it can start a message of `size` bytes.
+  [[nodiscard]] bool is_sound(std::uint64_t size) const noexcept {
+    if (kind == Kind::reply) return fault <= Fault::closed;
+    return kind == Kind::put || ((kind == Kind::get || kind == Kind::fetch_add) && size == 0);
+  }
+
+  /// A reply has the token of the request's flow here, and in `offset` its first frame's number.
+  std::uint64_t key = 0;
+  std::uint64_t offset = 0;
+  /// A put's tag, a get's length, what to add, or what was there before.
+  std::uint64_t value = 0;
+  Kind kind = Kind::put;
+  Fault fault = Fault::none;
+  std::uint8_t notice = 0;
+  std::array<std::uint8_t, 5> reserved{};
+};
+
 /// Bit i of the bitmap after it, lowest first, says that frame `base + i` has arrived.
 struct AckBody {
   /// The stamp of the probe or `start` that this answers.
@@ -170,7 +195,8 @@ struct ResetBody {
   std::uint16_t reserved = 0;
 };
 
-static_assert(sizeof(AckBody) == 16 && sizeof(Greeting) == 48 && sizeof(ResetBody) == 16);
+static_assert(sizeof(AckBody) == 16 && sizeof(Greeting) == 48 && sizeof(ResetBody) == 16 &&
+              sizeof(RemoteHead) == 32);
 
 [[nodiscard]] constexpr std::size_t frame_payload_for(std::size_t mtu) noexcept {
   return net::payload_within(mtu) - sizeof(Header);
@@ -178,6 +204,8 @@ static_assert(sizeof(AckBody) == 16 && sizeof(Greeting) == 48 && sizeof(ResetBod
 
 /// What every IPv4 path carries.
 inline constexpr std::size_t kMinFramePayload = frame_payload_for(576);
+/// With no handshake to agree on more, frames stay within plain Ethernet's.
+inline constexpr std::size_t kMaxPlainPayload = frame_payload_for(1500);
 
 struct Frame {
   template <class Body>

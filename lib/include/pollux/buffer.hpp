@@ -42,8 +42,10 @@ class Buffer {
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] std::span<std::byte> bytes() const noexcept { return block_.first(size_); }
 
-  /// Drops the bytes from `size` on. It never grows the buffer.
-  void truncate(std::size_t size) noexcept { size_ = size < size_ ? size : size_; }
+  /// At least the size that was asked for.
+  [[nodiscard]] std::size_t capacity() const noexcept { return block_.size(); }
+  /// Keeps the bytes, and goes no further than `capacity()`.
+  void resize(std::size_t size) noexcept { size_ = size < capacity() ? size : capacity(); }
 
  private:
   friend class channel::Arena;

@@ -48,6 +48,16 @@ class Endpoint : public Sender {
   /// A ring of its own for another thread. Its sends end in this endpoint's `poll`.
   [[nodiscard]] Sender sender();
 
+  /// Makes a region of a buffer, or of any memory, which must then outlive it. Peers reach it
+  /// through this endpoint, with `rights`. Throws `Error`.
+  [[nodiscard]] Region region(Buffer buffer, Rights rights = Rights::none);
+  [[nodiscard]] Region region(std::span<std::byte> memory, Rights rights = Rights::none);
+
+  /// Offers a buffer for one message of several frames: the first posted that is large enough gets
+  /// it, outside `receive_budget`, and `keep()` returns it. Takes the buffer only if it returns
+  /// `ok`.
+  Status post(Buffer&& buffer) noexcept;
+
   /// Hands over what has arrived, and returns how many messages and events that was. Never blocks.
   ///
   /// Without an event handler, a failure is reported by the next send to that peer and by `close`.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include <pollux/address.hpp>
+#include <pollux/region.hpp>
 #include <pollux/status.hpp>
 
 namespace pollux {
@@ -11,11 +12,12 @@ namespace pollux {
 /// Anything that `poll` reports other than a message.
 struct Event {
   enum class Kind : std::uint8_t {
-    completed,   ///< A send with `notify` or `confirm` succeeded.
+    completed,   ///< A `get`, a `fetch_add`, or a send with `notify` or `confirm` succeeded.
     failed,      ///< A send ended as `not_sent` or `outcome_unknown`.
     writable,    ///< A peer that gave `would_block` has room again.
     peer_reset,  ///< `peer` has replaced an earlier incarnation; nothing older follows.
     peer_dead,   ///< A peer with work outstanding, or under `watch()`, has gone.
+    written,     ///< A peer's `put` with `notice` is complete in one of our regions.
   };
 
   Kind kind = Kind::completed;
@@ -23,6 +25,12 @@ struct Event {
   Cause cause = Cause::none;
   Peer peer;
   std::uint64_t tag = 0;
+  /// What the counter held before a `fetch_add`.
+  std::uint64_t value = 0;
+  /// What was `written`.
+  RegionKey key = RegionKey::none;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
 };
 
 /// One line for people: "a send to 192.0.2.1:7000 failed (not_sent): no endpoint is open on ...".

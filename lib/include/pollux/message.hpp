@@ -1,6 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <span>
 
 #include <pollux/address.hpp>
 #include <pollux/buffer.hpp>
@@ -17,9 +19,22 @@ class Message {
  public:
   Message() = default;
 
-  /// The bytes have no particular alignment.
-  [[nodiscard]] Bytes bytes() const noexcept { return bytes_; }
-  [[nodiscard]] std::size_t size() const noexcept { return bytes_.size(); }
+  /// The bytes have no particular alignment. A scattered message is first copied together, and is
+  /// empty here if there is no memory for that.
+  [[nodiscard]] Bytes bytes() const noexcept {
+    return data_ != nullptr ? Bytes{data_, size_} : gather();
+  }
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+
+  /// Calls `visit` with each contiguous piece, in order. It copies nothing.
+  template <std::invocable<Bytes> Visit>
+  void for_each_piece(Visit&& visit) const {
+    if (data_ != nullptr) {
+      visit(Bytes{data_, size_});
+    } else {
+      for (const Bytes piece : scattered()) visit(piece);
+    }
+  }
 
   /// The incarnation that sent it: a reply never reaches whoever takes the address afterwards.
   [[nodiscard]] Peer peer() const noexcept { return peer_; }
@@ -31,10 +46,15 @@ class Message {
  private:
   friend struct detail::Cursor;
 
-  Message(Bytes bytes, Peer peer, detail::Storage* storage) noexcept
-      : bytes_{bytes}, peer_{peer}, storage_{storage} {}
+  Message(const std::byte* data, std::size_t size, Peer peer, detail::Storage* storage) noexcept
+      : data_{data}, size_{size}, peer_{peer}, storage_{storage} {}
 
-  Bytes bytes_;
+  [[nodiscard]] std::span<const Bytes> scattered() const noexcept;
+  [[nodiscard]] Bytes gather() const noexcept;
+
+  /// Null if it is scattered.
+  const std::byte* data_ = nullptr;
+  std::size_t size_ = 0;
   Peer peer_;
   detail::Storage* storage_ = nullptr;
 };

@@ -25,6 +25,12 @@ enum class Mode : std::uint8_t {
 /// As on command lines: "at-least-once".
 [[nodiscard]] std::string_view to_string(Mode mode) noexcept;
 
+/// How a message of several frames is handed over. One of a single frame is always lent.
+enum class Receive : std::uint8_t {
+  placed,     ///< Copied once, into a posted buffer or one that the library allocates.
+  scattered,  ///< Not copied: lent as the frames' pieces, while the port can spare them.
+};
+
 struct EndpointOptions {
   /// 0 picks a free one.
   std::uint16_t port = 0;
@@ -37,6 +43,9 @@ struct EndpointOptions {
   std::size_t send_budget = std::size_t{64} << 20U;
   /// A larger message fails at its sender as `too_large`.
   std::size_t max_message = std::size_t{1} << 30U;
+  Receive receive = Receive::placed;
+  /// A larger message is placed, whatever `receive` says.
+  std::size_t max_scattered = std::size_t{1} << 20U;
 };
 
 struct SendOptions {
@@ -48,6 +57,8 @@ struct SendOptions {
   bool notify = false;
   /// Succeed only once the peer's application has taken the message. Implies `notify`.
   bool confirm = false;
+  /// For `put`: the target's application gets a `written` event, with the tag.
+  bool notice = false;
 };
 
 }  // namespace pollux

@@ -9,6 +9,7 @@
 #include <pollux/message.hpp>
 #include <pollux/node.hpp>
 #include <pollux/options.hpp>
+#include <pollux/region.hpp>
 #include <pollux/sender.hpp>
 #include <pollux/settings.hpp>
 #include <pollux/status.hpp>

@@ -31,7 +31,7 @@ struct Settings {
   std::vector<std::string> address;
   Progress progress = Progress::automatic;
   Idle idle = Idle::adaptive;
-  /// The largest IP packet. Two ends use the smaller of theirs.
+  /// The largest IP packet, up to 9000. Two ends use the smaller of theirs.
   std::size_t mtu = 1500;
   /// How long a peer may leave probes unanswered before it is reported dead.
   Duration peer_timeout = std::chrono::seconds{2};

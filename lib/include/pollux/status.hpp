@@ -15,6 +15,7 @@ enum class [[nodiscard]] Status : std::uint8_t {
   too_large,
   peer_failed,      ///< An earlier send to this peer failed, and `poll` has yet to report it.
   invalid_peer,     ///< The peer has no host or no port.
+  invalid_buffer,   ///< `post` takes only a buffer that an endpoint with the same address made.
   no_memory,
   closed,           ///< This endpoint is closed.
   not_sent,         ///< Ending: the peer did not get the message and never will.
@@ -35,6 +36,11 @@ enum class Cause : std::uint8_t {
   earlier_failure,  ///< It was queued behind a send that failed.
   closed,           ///< This endpoint closed first.
   too_many_peers,
+  wrong_key,  ///< The peer has no open region with that key.
+  out_of_range,
+  misaligned,  ///< `fetch_add` needs an address that is a multiple of 8.
+  no_right,
+  region_closed,  ///< The region, ours or the peer's, closed before the operation ended.
 };
 
 /// The enumerator's own name.

@@ -22,16 +22,17 @@ struct Cursor {
     std::memcpy(&length, next, sizeof length);
     const std::byte* const first = next + sizeof length;
     next = first + length;
-    return {{first, length}, peer, storage};
+    return {first, length, peer, storage};
   }
 
-  [[nodiscard]] Message take_whole() const noexcept { return {whole, peer, storage}; }
+  [[nodiscard]] Message take_whole() const noexcept { return {whole, whole_size, peer, storage}; }
 
   const std::byte* next = nullptr;
   const std::byte* end = nullptr;
   Peer peer;
   Storage* storage = nullptr;
-  Bytes whole;
+  const std::byte* whole = nullptr;
+  std::size_t whole_size = 0;
   Event event;
 };
 

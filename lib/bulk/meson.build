@@ -1,0 +1,1 @@
+bulk_sources = files('grants.cpp', 'regions.cpp', 'remote_memory.cpp')

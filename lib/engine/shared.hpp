@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "base/slab.hpp"
+#include "base/tally.hpp"
+#include "bulk/grants.hpp"
+#include "bulk/regions.hpp"
+#include "bulk/remote_memory.hpp"
+#include "channel/arena.hpp"
+#include "engine/inbox_item.hpp"
+#include "transport/transport.hpp"
+
+namespace pollux::engine {
+
+/// What all endpoints of an engine use.
+struct Shared : Pinned {
+  Shared(transport::Transport& flows, Tally& counters, std::shared_ptr<channel::Arena> memory,
+         const transport::PortReserve& packets, std::uint64_t bits_per_second)
+      : transport{flows},
+        tally{counters},
+        arena{std::move(memory)},
+        reserve{packets},
+        regions{flows.secrets(), flows.loans(),
+                [this](std::span<std::byte> block) { arena->give(block); }},
+        remote{flows, regions},
+        grants{flows.scheduler(), bits_per_second} {}
+  ~Shared() { arena->unmap(); }
+
+  transport::Transport& transport;
+  Tally& tally;
+  std::shared_ptr<channel::Arena> arena;
+  transport::PortReserve reserve;
+  bulk::Regions regions;
+  bulk::RemoteMemory remote;
+  bulk::Grants grants;
+  /// A flow has one at a time.
+  Slab<bulk::Transfer> transfers{transport::kMaxPeers};
+  /// Every item stands for a frame, a message under some budget, or a peer.
+  Slab<InboxItem> items{std::size_t{1} << 25U};
+};
+
+}  // namespace pollux::engine

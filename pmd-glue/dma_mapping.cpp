@@ -1,0 +1,40 @@
+// Mapping is still called experimental in 22.11.
+#define ALLOW_EXPERIMENTAL_API
+
+#include "pmd-glue/dma_mapping.hpp"
+
+#include <rte_dev.h>
+#include <rte_eal.h>
+#include <rte_ethdev.h>
+#include <rte_memory.h>
+
+#include "base/mapping.hpp"
+
+namespace pollux::pmd {
+namespace {
+
+rte_iova_t iova_of(std::span<std::byte> pages) noexcept {
+  return reinterpret_cast<rte_iova_t>(pages.data());
+}
+
+}  // namespace
+
+std::unique_ptr<DmaMapping> DmaMapping::make(std::uint16_t port, std::span<std::byte> memory) {
+  rte_eth_dev_info info{};
+  if (rte_eal_iova_mode() != RTE_IOVA_VA || rte_eth_dev_info_get(port, &info) != 0) return nullptr;
+  const std::size_t lead = iova_of(memory) % kPage;
+  const std::span pages{memory.data() - lead, round_up(lead + memory.size(), kPage)};
+  if (rte_extmem_register(pages.data(), pages.size(), nullptr, 0, kPage) != 0) return nullptr;
+  if (rte_dev_dma_map(info.device, pages.data(), iova_of(pages), pages.size()) != 0) {
+    rte_extmem_unregister(pages.data(), pages.size());
+    return nullptr;
+  }
+  return std::unique_ptr<DmaMapping>{new DmaMapping{info.device, pages}};
+}
+
+DmaMapping::~DmaMapping() {
+  rte_dev_dma_unmap(device_, pages_.data(), iova_of(pages_), pages_.size());
+  rte_extmem_unregister(pages_.data(), pages_.size());
+}
+
+}  // namespace pollux::pmd
