@@ -240,6 +240,11 @@ bool is_true(const History& history, const Life& life, const Sighting& seen) {
           [](const Life& other) { return other.options.max_message < kLargestMessage; });
     case Cause::closed: return had_gone(life);
     case Cause::earlier_failure: return true;
+    case Cause::wrong_key:
+    case Cause::out_of_range:
+    case Cause::misaligned:
+    case Cause::no_right:
+    case Cause::region_closed:
     case Cause::none:
     case Cause::too_many_peers: return false;
   }
