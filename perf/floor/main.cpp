@@ -30,15 +30,17 @@ nlohmann::json describe(const Throughput& rate) {
 }
 
 nlohmann::json play(std::string_view role, const Traffic& traffic) {
+  // First, since the other end takes a pause for the end of the run.
+  Span span{traffic.span_bytes};
   RawPort port{traffic.frame_bytes};
   if (role == "echo" || role == "sink" || role == "place") {
     echo(port);
     if (role == "echo") return nlohmann::json::object();
-    return describe(role == "sink" ? sink(port) : place(port, traffic));
+    return describe(role == "sink" ? sink(port) : place(port, span));
   }
   const Percentiles rtt = ping(port, role == "ping" ? traffic : kOpeningPings);
   if (role == "blast") blast(port, traffic);
-  if (role == "lend") lend(port, traffic);
+  if (role == "lend") lend(port, traffic, span);
   linger(port);
   return describe(rtt);
 }

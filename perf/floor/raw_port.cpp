@@ -2,6 +2,7 @@
 
 #include <rte_devargs.h>
 
+#include <algorithm>
 #include <chrono>
 #include <stdexcept>
 #include <string_view>
@@ -17,7 +18,6 @@ using namespace std::chrono_literals;
 constexpr unsigned kPoolMbufs = 4095;
 constexpr unsigned kPoolCache = 256;
 constexpr std::uint16_t kDescriptors = 1024;
-constexpr std::uint16_t kJumboRoom = 16384 + RTE_PKTMBUF_HEADROOM;
 constexpr auto kConnectTimeout = 10s;
 constexpr auto kConnectAttempt = 100ms;
 
@@ -36,8 +36,9 @@ RawPort::RawPort(std::size_t frame_bytes) {
   if (rte_eth_dev_is_valid_port(id_) == 0) {
     throw std::runtime_error{"there is no port: add one, such as --vdev=net_memif0,role=server"};
   }
-  const std::uint16_t room =
-      frame_bytes > RTE_MBUF_DEFAULT_DATAROOM ? kJumboRoom : RTE_MBUF_DEFAULT_BUF_SIZE;
+  const auto room = static_cast<std::uint16_t>(
+      RTE_PKTMBUF_HEADROOM +
+      std::max<std::size_t>(RTE_MBUF_DEFAULT_DATAROOM, RTE_ALIGN_CEIL(frame_bytes, 1024)));
   pool_ = rte_pktmbuf_pool_create("floor", kPoolMbufs, kPoolCache, 0, room, SOCKET_ID_ANY);
   if (pool_ == nullptr) throw std::runtime_error{"no memory for the pool: raise the EAL's -m"};
 

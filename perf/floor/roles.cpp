@@ -1,11 +1,8 @@
 #include "roles.hpp"
 
-#include <rte_malloc.h>
-
 #include <chrono>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <thread>
@@ -42,26 +39,6 @@ class Deadline {
   Seconds timeout_;
   unsigned spins_ = 0;
   std::optional<Stopwatch> watch_;
-};
-
-/// Hands out consecutive pieces of DPDK memory, round and round.
-class Span {
- public:
-  explicit Span(std::size_t bytes)
-      : memory_{static_cast<std::byte*>(rte_zmalloc(nullptr, bytes, 0)), rte_free}, bytes_{bytes} {
-    if (!memory_) throw std::runtime_error{"no memory for --span: lower it, or raise the EAL's -m"};
-  }
-
-  [[nodiscard]] std::byte* next(std::size_t bytes) noexcept {
-    if (offset_ + bytes > bytes_) offset_ = 0;
-    offset_ += bytes;
-    return memory_.get() + offset_ - bytes;
-  }
-
- private:
-  std::unique_ptr<std::byte, void (*)(void*)> memory_;
-  std::size_t bytes_;
-  std::size_t offset_ = 0;
 };
 
 rte_ether_hdr& header_of(rte_mbuf* frame) noexcept {
@@ -208,10 +185,9 @@ Throughput sink(RawPort& port) {
   return drain(port, [](const std::byte* /*payload*/, std::size_t /*bytes*/) {});
 }
 
-void lend(RawPort& port, const Traffic& traffic) {
+void lend(RawPort& port, const Traffic& traffic, Span& source) {
   // Static, since a driver may hold lent segments until the port closes.
   static rte_mbuf_ext_shared_info loan{.free_cb = [](void*, void*) {}, .refcnt = 1};
-  Span source{traffic.span_bytes};
   const auto payload = static_cast<std::uint16_t>(traffic.frame_bytes - kHeaderBytes);
 
   pour(port, traffic.duration, [&](const RawBurst& frames) {
@@ -230,8 +206,7 @@ void lend(RawPort& port, const Traffic& traffic) {
   });
 }
 
-Throughput place(RawPort& port, const Traffic& traffic) {
-  Span target{traffic.span_bytes};
+Throughput place(RawPort& port, Span& target) {
   return drain(port, [&](const std::byte* payload, std::size_t bytes) {
     std::memcpy(target.next(bytes), payload, bytes);
   });

@@ -5,6 +5,7 @@
 #include "perf/timing/histogram.hpp"
 #include "perf/timing/ticks.hpp"
 #include "raw_port.hpp"
+#include "span.hpp"
 
 namespace pollux::perf {
 
@@ -36,9 +37,9 @@ void blast(RawPort& port, const Traffic& traffic);
 [[nodiscard]] Throughput sink(RawPort& port);
 
 /// Sends a span of memory without copying it, as external segments behind a header.
-void lend(RawPort& port, const Traffic& traffic);
+void lend(RawPort& port, const Traffic& traffic, Span& source);
 /// Copies each payload to its place in a span of memory.
-[[nodiscard]] Throughput place(RawPort& port, const Traffic& traffic);
+[[nodiscard]] Throughput place(RawPort& port, Span& target);
 
 /// Waits, off the port, for the answering end to leave: memif crashes a burst that races with that.
 void linger(const RawPort& port);

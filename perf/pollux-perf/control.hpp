@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <pollux/buffer.hpp>
+#include <pollux/region.hpp>
 
 #include "plan.hpp"
 #include "result.hpp"
@@ -19,9 +20,15 @@ struct Open {
   Plan plan;
 };
 
-/// Server: the port of each lane.
+/// How to reach the server's end of a lane.
+struct Door {
+  std::uint16_t port = 0;
+  RegionKey key = RegionKey::none;
+};
+
+/// Server: they are open.
 struct Opened {
-  std::vector<std::uint16_t> ports;
+  std::vector<Door> lanes;
 };
 
 /// Client: each lane has sent this many in all, and pauses. Ends the warm-up, and then the test.
@@ -35,6 +42,7 @@ struct Counted {
   Cost cost;
   /// Since the last message arrived: time that is not the stream's.
   double silent_seconds = 0;
+  std::uint64_t peak_memory = 0;
 };
 
 /// Either: the test is over.

@@ -16,6 +16,16 @@ std::size_t burst_length(const Plan& plan) noexcept {
   return std::clamp(fitting, kMinBurst, kMaxBurst);
 }
 
+/// Memory that was never written is all one page, and always in cache. The library hands the same
+/// few buffers out again, and a stamp at the end tells which have been filled.
+void write_once(std::span<std::byte> labelled) noexcept {
+  const Bytes stamp = as_bytes("written");
+  const auto end = labelled.last(stamp.size());
+  if (std::ranges::equal(end, stamp)) return;
+  write_pattern(labelled, 0);
+  std::ranges::copy(stamp, end.begin());
+}
+
 }  // namespace
 
 void check(const Event& event) {
@@ -30,9 +40,10 @@ Lane::Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index)
       large_{plan.size > endpoint_.frame_capacity()},
       lossy_{plan.mode == Mode::unreliable},
       verify_{plan.verify},
-      fills_{plan.verify},
+      copies_{plan.copy},
       echoes_{plan, index} {
-  if (large_) return;
+  if (is_remote(plan)) operations_.emplace(endpoint_, plan, index);
+  if (large_ || operations_) return;
   views_.resize(burst_length(plan));
   slots_.resize(views_.size() * size_);
   for (std::size_t i = 0; i < views_.size(); ++i)
@@ -54,15 +65,21 @@ std::size_t Lane::send_notifying(std::size_t count) {
   return taken + 1;
 }
 
-Tally Lane::settle_echoes() noexcept {
+bool Lane::awaits_answers() const noexcept {
+  return operations_ ? in_flight() != 0 : echoes_.tally(sent_).lost != 0;
+}
+
+Tally Lane::settle_answers() noexcept {
+  if (operations_) return operations_->settle(sent_);
   ended_ = reached_ = sent_;
   return echoes_.settle(sent_);
 }
 
 void Lane::prepare_buffer() {
-  buffer_ = endpoint_.allocate(size_);
+  if (buffer_.size() == 0) buffer_ = endpoint_.allocate(size_);
   write_label(buffer_.bytes(), sent_);
-  if (fills_) write_pattern(buffer_.bytes(), index_);
+  verify_ ? write_pattern(buffer_.bytes(), index_) : write_once(buffer_.bytes());
+  buffer_ready_ = true;
 }
 
 void Lane::fill_ready() noexcept {
@@ -72,8 +89,10 @@ void Lane::fill_ready() noexcept {
 }
 
 std::size_t Lane::send_buffer(const SendOptions& options) {
-  if (accepted(endpoint_.try_send(peer_, std::move(buffer_), options)) == 0) return 0;
-  buffer_ = {};
+  const Status status = copies_ ? endpoint_.try_send(peer_, buffer_.bytes(), options)
+                                : endpoint_.try_send(peer_, std::move(buffer_), options);
+  if (accepted(status) == 0) return 0;
+  buffer_ready_ = false;
   ++sent_;
   return 1;
 }

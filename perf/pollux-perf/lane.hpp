@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "ledger.hpp"
+#include "operations.hpp"
 #include "pattern.hpp"
 #include "plan.hpp"
 #include "test_endpoint.hpp"
@@ -19,7 +21,8 @@ namespace pollux::perf {
 /// Throws the `Error` that ends a test, unless `event` is good news.
 void check(const Event& event);
 
-/// One of a client's endpoints, and the numbered messages that it sends to one of the server's.
+/// One of a client's endpoints, and the numbered messages or the operations that it sends to one of
+/// the server's.
 ///
 /// What fits a frame is copied, in bursts. Anything larger goes as a `Buffer`. Whatever sends
 /// throws `Error` on any refusal but back-pressure.
@@ -27,9 +30,10 @@ class Lane {
  public:
   Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index);
 
-  void aim_at(Address address) noexcept { peer_ = Peer{address}; }
-  /// Fills messages as `Plan::verify` does. Memory never written is all one page, always in cache.
-  void fill_messages(bool fill) noexcept { fills_ = fill || verify_; }
+  void aim_at(Address address, RegionKey key) noexcept {
+    peer_ = Peer{address};
+    if (operations_) operations_->aim_at(peer_, key);
+  }
 
   [[nodiscard]] Endpoint& endpoint() noexcept { return endpoint_; }
   [[nodiscard]] Ledger& echoes() noexcept { return echoes_; }
@@ -41,7 +45,7 @@ class Lane {
   /// of a timing.
   void prepare(std::size_t count) {
     if (large_) {
-      if (buffer_.size() == 0) prepare_buffer();
+      if (!buffer_ready_) prepare_buffer();
     } else if (ready_.empty()) {
       ready_ = std::span{views_}.first(std::min(count, views_.size()));
       const std::size_t size = size_;
@@ -50,7 +54,7 @@ class Lane {
         write_label({slot, size}, number);
         slot += size;
       }
-      if (fills_) [[unlikely]]
+      if (verify_) [[unlikely]]
         fill_ready();
     }
   }
@@ -66,6 +70,20 @@ class Lane {
 
   /// As `send`, and `completed` events follow, each tagged with how many messages it ends.
   std::size_t send_notifying(std::size_t count);
+
+  /// Starts one operation on remote memory, and returns 1, or 0 if there is no room.
+  std::size_t start_operation() {
+    const std::size_t started = accepted(operations_->start(endpoint_, sent_));
+    sent_ += started;
+    return started;
+  }
+
+  /// Takes an operation out of flight, and returns when it started, unless it was out already.
+  std::optional<Ticks> complete_operation(const Event& event) {
+    const std::optional<Ticks> start = operations_->complete(event);
+    if (start) retire(1);
+    return start;
+  }
 
   /// Takes `count` messages out of flight.
   void retire(std::size_t count) noexcept { ended_ += count; }
@@ -90,8 +108,10 @@ class Lane {
     return echoes_.numbered() ? echoes_.has(number) : number < ended_;
   }
 
-  /// Closes the account of the echoes, and gives up any that are missing.
-  Tally settle_echoes() noexcept;
+  /// Whether any echo or operation is still to come back.
+  [[nodiscard]] bool awaits_answers() const noexcept;
+  /// Closes the account of the echoes or operations, and gives up any that are missing.
+  Tally settle_answers() noexcept;
 
  private:
   void prepare_buffer();
@@ -118,6 +138,8 @@ class Lane {
     return count;
   }
 
+  /// Outlives the endpoint: closed first, its region would copy what is still being sent.
+  std::optional<Operations> operations_;
   TestEndpoint endpoint_;
   Peer peer_;
   std::size_t size_;
@@ -125,7 +147,7 @@ class Lane {
   bool large_;
   bool lossy_;
   bool verify_;
-  bool fills_;
+  bool copies_;
 
   std::uint64_t sent_ = 0;
   std::uint64_t ended_ = 0;
@@ -140,6 +162,7 @@ class Lane {
   /// The views of messages that are made but not yet sent.
   std::span<const Bytes> ready_;
   Buffer buffer_;
+  bool buffer_ready_ = false;
   Ledger echoes_;
 };
 

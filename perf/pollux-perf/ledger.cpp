@@ -18,13 +18,20 @@ Ledger::Ledger(const Plan& plan, std::size_t lane)
   if (!numbered()) arrivals_by_label_.resize(size_ == 0 ? 1 : kByteValues);
 }
 
-void Ledger::record_slowly(Bytes message) {
-  if (message.size() != size_ || (verify_ && !holds_pattern(message, lane_))) {
+void Ledger::record_slowly(Bytes piece, std::size_t size) {
+  auto& [offset, label, intact] = arrival_;
+  if (offset == 0) arrival_ = {.label = read_label(piece), .intact = size == size_};
+  if (verify_ && intact) intact = Pattern{size, label, lane_}.matches(piece, offset);
+  offset += piece.size();
+  if (offset < size) return;
+
+  offset = 0;
+  if (!intact) {
     ++faults_.corrupt;
   } else if (numbered()) {
-    record_numbered(read_label(message));
+    record_numbered(label);
   } else {
-    record_short(read_label(message));
+    record_short(label);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <vector>
 
+#include <pollux/message.hpp>
+
 #include "pattern.hpp"
 #include "plan.hpp"
 #include "result.hpp"
@@ -19,12 +21,19 @@ class Ledger {
  public:
   Ledger(const Plan& plan, std::size_t lane);
 
-  void record(Bytes message) {
-    if (message.size() == quick_size_ && read_label(message) == static_cast<Label>(next_))
-        [[likely]] {
+  /// Copies nothing, however the message was received.
+  void record(const Message& message) {
+    message.for_each_piece([&](Bytes piece) { record_piece(piece, message.size()); });
+  }
+  void record(Bytes message) { record_piece(message, message.size()); }
+
+  /// The next piece of a message of `size` bytes. Its first holds the whole label.
+  void record_piece(Bytes piece, std::size_t size) {
+    if (size == quick_size_ && piece.size() == size &&
+        read_label(piece) == static_cast<Label>(next_)) [[likely]] {
       ++next_;
     } else {
-      record_slowly(message);
+      record_slowly(piece, size);
     }
   }
 
@@ -47,7 +56,7 @@ class Ledger {
   /// Each gap's end, and its first number.
   using Gaps = std::map<std::uint64_t, std::uint64_t>;
 
-  void record_slowly(Bytes message);
+  void record_slowly(Bytes piece, std::size_t size);
   void record_numbered(Label label);
   void record_short(Label label) noexcept;
   void add_gap(std::uint64_t first, std::uint64_t end);
@@ -63,6 +72,13 @@ class Ledger {
   bool verify_;
   Gaps gaps_;
   Tally faults_;
+
+  /// The message whose pieces are coming.
+  struct Arrival {
+    std::size_t offset = 0;
+    Label label = 0;
+    bool intact = false;
+  } arrival_;
 
   std::vector<std::uint64_t> arrivals_by_label_;
   std::size_t next_short_label_ = 0;

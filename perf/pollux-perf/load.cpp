@@ -6,9 +6,6 @@
 namespace pollux::perf {
 namespace {
 
-/// A stream of large messages cycles over this much memory, as the raw floor does.
-constexpr std::size_t kStreamSpan = std::size_t{1} << 20U;
-
 constexpr auto kCheck = [](const Event& event) { check(event); };
 
 /// Bounds the messages in flight, in all and on each lane.
@@ -70,7 +67,7 @@ class LatencyLoad final : public Load {
     lane.endpoint().poll(
         [&](const Message& message) {
           const Ticks end = read_ticks();
-          lane.echoes().record(message.bytes());
+          lane.echoes().record(message);
           if (lane.retire_echoed() != 0) add_sample(end - start_);
         },
         kCheck);
@@ -111,7 +108,7 @@ class RpcLoad final : public Load {
 
   /// Returns how many exchanges ended.
   std::size_t receive(Lane& lane) {
-    const auto record = [&](const Message& message) { lane.echoes().record(message.bytes()); };
+    const auto record = [&](const Message& message) { lane.echoes().record(message); };
     std::size_t count = 0;
     if (in_bursts_) {
       // A burst at a time, so that new requests leave while the server has older ones to answer.
@@ -214,20 +211,55 @@ class WindowedStreamLoad final : public Load {
   Window window_;
 };
 
+/// A window of operations on remote memory, each of them timed.
+class RemoteLoad final : public Load {
+ public:
+  RemoteLoad(Lanes lanes, Server* local_server, std::uint64_t count, std::size_t window)
+      : Load{lanes, local_server, count}, window_{window, lanes} {}
+
+  void run(unsigned turns) override {
+    for (; turns != 0; --turns) {
+      for (const auto& lane : lanes()) start(*lane, collect_completions(*lane));
+      serve_locally();
+    }
+  }
+
+ private:
+  std::size_t collect_completions(Lane& lane) {
+    const std::size_t before = lane.in_flight();
+    lane.endpoint().poll([](const Message& /*message*/) {},
+                         [&](const Event& event) {
+                           if (event.kind != Event::Kind::completed) return check(event);
+                           const Ticks end = read_ticks();
+                           if (const auto start = lane.complete_operation(event)) {
+                             add_sample(end - *start);
+                           }
+                         });
+    const std::size_t ended = before - lane.in_flight();
+    window_.give_back(ended);
+    return ended;
+  }
+
+  void start(Lane& lane, std::size_t just_ended) {
+    while (sending() && window_.room(lane, just_ended) != 0 && lane.start_operation() != 0) {
+      window_.take(1);
+      count_sent(1);
+    }
+  }
+
+  Window window_;
+};
+
 }  // namespace
 
 std::unique_ptr<Load> Load::make(const Plan& plan, Lanes lanes, Server* local_server,
                                  std::uint64_t count) {
   if (plan.test == Test::latency) return std::make_unique<LatencyLoad>(lanes, local_server, count);
-  if (plan.test == Test::rpc) {
-    return std::make_unique<RpcLoad>(lanes, local_server, count, rpc_window(plan));
-  }
-  std::size_t window = plan.window;
-  if (window == 0 && lanes.front()->large()) {
-    window = std::max<std::size_t>(kStreamSpan / plan.size, 1);
-  }
+  const std::size_t window = window_of(plan);
+  if (plan.test == Test::rpc) return std::make_unique<RpcLoad>(lanes, local_server, count, window);
+  if (is_remote(plan)) return std::make_unique<RemoteLoad>(lanes, local_server, count, window);
   // Nothing acknowledges an unreliable message, so no window can apply to it.
-  if (window == 0 || plan.mode == Mode::unreliable) {
+  if (may_lose(plan) || (plan.window == 0 && !lanes.front()->large())) {
     return std::make_unique<FreeStreamLoad>(lanes, local_server, count);
   }
   return std::make_unique<WindowedStreamLoad>(lanes, local_server, count, window);

@@ -3,6 +3,7 @@
 
 #include <pollux/pollux.hpp>
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <iostream>
@@ -39,39 +40,28 @@ Result measure(const Route& route, const Options& options, const Plan& plan, con
   return run.finish();
 }
 
-void measure_one_size(const Route& route, const Options& options) {
-  const Result result = measure(route, options, options.parameters.plan, kSingleLimit);
-  if (options.json) {
-    print_json(result);
-  } else {
-    print_table_heading(result.plan);
-    print_table_row(result);
-  }
-  check_promise(result);
-}
-
-void sweep_sizes(const Route& route, const Options& options) {
-  Plan plan = options.parameters.plan;
-  const std::size_t largest = plan.mode == Mode::unreliable
-                                  ? route.node->open({.mode = plan.mode}).frame_capacity()
-                                  : kSweep.back();
-  for (const std::size_t size : kSweep) {
-    if (size > largest || interrupted()) break;
-    plan.size = size;
-    const Result result = measure(route, options, plan, kSweepLimit);
-    if (size == kSweep.front()) print_table_heading(plan);
-    print_table_row(result);
-    check_promise(result);
-  }
+std::vector<std::size_t> sizes_to_test(Node& node, const Options& options) {
+  const Plan& plan = options.parameters.plan;
+  if (plan.test == Test::fetch_add) return {kCounterSize};
+  if (!options.sizes.empty()) return options.sizes;
+  if (options.json) return {plan.size};
+  const std::size_t largest =
+      may_lose(plan) ? node.open({.mode = plan.mode}).frame_capacity() : kSweep.back();
+  return {kSweep.begin(), std::ranges::upper_bound(kSweep, largest)};
 }
 
 void be_client(const Route& route, const Options& options) {
-  if (options.interactive) {
-    run_prompt(route, options);
-  } else if (options.size_given || options.json) {
-    measure_one_size(route, options);
-  } else {
-    sweep_sizes(route, options);
+  if (options.interactive) return run_prompt(route, options);
+  const std::vector<std::size_t> sizes = sizes_to_test(*route.node, options);
+  Plan plan = options.parameters.plan;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    plan.size = sizes[i];
+    const Result result =
+        measure(route, options, plan, sizes.size() > 1 ? kSweepLimit : kSingleLimit);
+    if (i == 0 && !options.json) print_table_heading(plan);
+    options.json ? print_json(result) : print_table_row(result);
+    check_promise(result);
+    if (interrupted()) return;
   }
 }
 

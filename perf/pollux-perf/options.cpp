@@ -62,8 +62,12 @@ void add_choice(CLI::App& app, const std::string& name, Enum& target,
 
 void add_parameters(CLI::App& app, Parameters& parameters) {
   Plan& plan = parameters.plan;
-  add_choice(app, "--test", plan.test, {Test::latency, Test::stream, Test::rpc},
-             "One exchange at a time (the default), a window of them, or one way");
+  add_choice(app, "--test", plan.test,
+             {Test::latency, Test::stream, Test::rpc, Test::put, Test::get, Test::fetch_add},
+             "One exchange at a time (the default), a window of them, one way, or remote memory");
+  add_choice(app, "--receive", plan.receive, {Receive::placed, Receive::scattered},
+             "How messages of several frames are handed over (default: placed)");
+  app.add_flag("--copy", plan.copy, "Send large messages as plain bytes, and not as buffers");
   add_choice(app, "--mode", plan.mode,
              {Mode::ordered, Mode::unordered, Mode::at_least_once, Mode::unreliable},
              "What the endpoints promise (default: ordered)");
@@ -80,8 +84,9 @@ void add_parameters(CLI::App& app, Parameters& parameters) {
       ->type_name("N")
       ->excludes(seconds);
   app.add_option("--window", plan.window,
-                 "Messages in flight over all endpoints (default: 128 for rpc, 1 MiB for a\n"
-                 "stream of large messages); latency and unreliable streams have none")
+                 "Messages in flight over all endpoints (default: up to 128 for rpc, 1 for\n"
+                 "fetch-add, 1 MiB but at least two for put, get and a stream of large\n"
+                 "messages, 1 above 64 MiB); latency and unreliable streams have none")
       ->transform(whole_number(1, kMaxWindow))
       ->type_name("N");
   app.add_option("--endpoints", plan.endpoints, "At each end (default: 1)")
@@ -106,6 +111,12 @@ Options parse_options(std::vector<std::string> arguments) {
   app.add_option("--peer", options.peer, "Run a test against this server")->type_name("ADDRESS");
   app.add_flag("--loopback", options.loopback, "Play both ends, over two memif ports of its own");
   add_parameters(app, options.parameters);
+  app.add_option("--sizes", options.sizes, "Sweep over these; --json prints a line for each")
+      ->take_all()
+      ->delimiter(',')
+      ->transform(whole_number(0, kMaxSize))
+      ->type_name("BYTES,...")
+      ->excludes("--size");
   auto* const json = app.add_flag("--json", options.json, "Print the result as one JSON object");
   add_seconds(
       app, "--stats-period", [&](Seconds period) { options.stats_period = period; },
@@ -126,7 +137,7 @@ Options parse_options(std::vector<std::string> arguments) {
     throw UsageError{"give one of --serve, --peer ADDRESS and --loopback (see --help)"};
   }
   if (!options.peer.empty()) static_cast<void>(Address::parse(options.peer, kDefaultPort));
-  options.size_given = app.count("--size") != 0;
+  if (app.count("--size") != 0) options.sizes = {options.parameters.plan.size};
   return options;
 }
 

@@ -17,7 +17,8 @@ struct Parameters {
 
 struct Options {
   Parameters parameters;
-  bool size_given = false;
+  /// One test for each, in turn. Empty if neither `--size` nor `--sizes` was given.
+  std::vector<std::size_t> sizes;
   bool serve = false;
   bool loopback = false;
   std::string peer;

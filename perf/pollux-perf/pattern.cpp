@@ -1,6 +1,7 @@
 #include "pattern.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace pollux::perf {
 namespace {
@@ -11,33 +12,60 @@ using Word = std::uint64_t;
 constexpr Word kMessageStep = 0x9e3779b97f4a7c15;
 constexpr Word kWordStep = 0xd1342543de82ef95;
 
-/// Calls `visit(offset, word, bytes)` for each word of the pattern; the last may be short.
-template <class Visit>
-void walk_pattern(Bytes message, std::size_t lane, Visit visit) noexcept {
-  const std::size_t size = message.size();
-  std::size_t offset = size >= sizeof(Label) ? sizeof(Label) : std::min<std::size_t>(size, 1);
-  Word word = (Word{lane} << 32U | read_label(message)) * kMessageStep + (lane + 1) * kWordStep;
-  word ^= word >> 32U;  // So that the shortest pattern depends on the whole label.
-  for (; offset + sizeof word <= size; offset += sizeof word, word += kWordStep) {
-    visit(offset, word, sizeof word);
-  }
-  if (offset < size) visit(offset, word, size - offset);
+constexpr std::size_t label_size(std::size_t message_size) noexcept {
+  return message_size >= sizeof(Label) ? sizeof(Label) : std::min<std::size_t>(message_size, 1);
 }
 
 }  // namespace
 
-void write_pattern(std::span<std::byte> labelled, std::size_t lane) noexcept {
-  walk_pattern(labelled, lane, [&](std::size_t offset, Word word, std::size_t bytes) {
-    std::memcpy(&labelled[offset], &word, bytes);
+Pattern::Pattern(std::size_t message_size, Label label, std::size_t lane) noexcept
+    : start_{label_size(message_size)},
+      first_word_{(Word{lane} << 32U | label) * kMessageStep + (lane + 1) * kWordStep} {
+  first_word_ ^= first_word_ >> 32U;  // So that the shortest pattern depends on the whole label.
+}
+
+template <class Visit>
+void Pattern::walk(std::size_t offset, std::size_t size, Visit visit) const noexcept {
+  std::size_t at = offset < start_ ? start_ - offset : 0;
+  if (at >= size) return;
+  const std::size_t depth = offset + at - start_;
+  Word word = first_word_ + depth / sizeof word * kWordStep;
+  if (const std::size_t skip = depth % sizeof word; skip != 0) {
+    const std::size_t bytes = std::min(sizeof word - skip, size - at);
+    visit(at, word >> (8 * skip), bytes);
+    at += bytes;
+    word += kWordStep;
+  }
+  for (; at + sizeof word <= size; at += sizeof word, word += kWordStep) {
+    visit(at, word, sizeof word);
+  }
+  if (at < size) visit(at, word, size - at);
+}
+
+void Pattern::write(std::span<std::byte> message) const noexcept {
+  walk(0, message.size(), [&](std::size_t at, Word word, std::size_t bytes) {
+    std::memcpy(&message[at], &word, bytes);
   });
 }
 
-bool holds_pattern(Bytes message, std::size_t lane) noexcept {
-  bool holds = true;
-  walk_pattern(message, lane, [&](std::size_t offset, Word word, std::size_t bytes) {
-    if (std::memcmp(&message[offset], &word, bytes) != 0) holds = false;
+bool Pattern::matches(Bytes piece, std::size_t offset) const noexcept {
+  bool same = true;
+  walk(offset, piece.size(), [&](std::size_t at, Word word, std::size_t bytes) {
+    if (std::memcmp(&piece[at], &word, bytes) != 0) same = false;
   });
-  return holds;
+  return same;
+}
+
+void write_pattern(std::span<std::byte> labelled, std::size_t lane) noexcept {
+  Pattern{labelled.size(), read_label(labelled), lane}.write(labelled);
+}
+
+bool is_message(Bytes bytes, std::uint64_t number, std::size_t lane) noexcept {
+  std::array<std::byte, sizeof(Label)> room{};
+  const auto expected = std::span{room}.first(label_size(bytes.size()));
+  write_label(expected, number);
+  const Label label = read_label(expected);
+  return read_label(bytes) == label && Pattern{bytes.size(), label, lane}.matches(bytes, 0);
 }
 
 }  // namespace pollux::perf

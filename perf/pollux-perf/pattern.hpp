@@ -31,8 +31,26 @@ inline void write_label(std::span<std::byte> message, std::uint64_t number) noex
   }
 }
 
-/// Fills all that follows the label with bytes that depend on it, on their place and on the lane.
+/// All that follows a label: bytes that depend on it, on their place and on the lane.
+class Pattern {
+ public:
+  Pattern(std::size_t message_size, Label label, std::size_t lane) noexcept;
+
+  void write(std::span<std::byte> message) const noexcept;
+  /// Whether `piece` is what belongs `offset` bytes into the message.
+  [[nodiscard]] bool matches(Bytes piece, std::size_t offset) const noexcept;
+
+ private:
+  /// Calls `visit(at, word, bytes)` for each word in a piece; the first and last may be short.
+  template <class Visit>
+  void walk(std::size_t offset, std::size_t size, Visit visit) const noexcept;
+
+  std::size_t start_;
+  std::uint64_t first_word_;
+};
+
 void write_pattern(std::span<std::byte> labelled, std::size_t lane) noexcept;
-[[nodiscard]] bool holds_pattern(Bytes message, std::size_t lane) noexcept;
+/// Whether `bytes` has the label and the pattern of the lane's message `number`.
+[[nodiscard]] bool is_message(Bytes bytes, std::uint64_t number, std::size_t lane) noexcept;
 
 }  // namespace pollux::perf

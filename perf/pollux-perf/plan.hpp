@@ -20,6 +20,12 @@ inline constexpr std::size_t kMaxEndpoints = 4096;
 inline constexpr std::size_t kMaxWindow = std::size_t{1} << 16U;
 inline constexpr std::size_t kMaxSize = std::size_t{1} << 40U;
 inline constexpr std::size_t kRpcWindow = 128;
+inline constexpr std::size_t kCounterSize = sizeof(std::uint64_t);
+
+/// Large messages cycle over this much memory, as the raw floor does, if two of them fit.
+inline constexpr std::size_t kSpan = std::size_t{1} << 20U;
+/// Larger messages go one at a time and with no warm-up: either would only add memory and time.
+inline constexpr std::size_t kHugeSize = std::size_t{64} << 20U;
 
 /// How often each end leaves its loop to look at the control endpoint. Fewer than one round trip
 /// in ten thousand meets that, so the percentiles do not show it.
@@ -29,6 +35,9 @@ enum class Test : std::uint8_t {
   latency,  ///< One exchange at a time.
   stream,   ///< One way, as fast as the receiver takes them.
   rpc,      ///< A window of exchanges.
+  put,
+  get,
+  fetch_add,
 };
 
 [[nodiscard]] constexpr std::string_view to_string(Test test) noexcept {
@@ -36,8 +45,15 @@ enum class Test : std::uint8_t {
     case Test::latency: return "latency";
     case Test::stream: return "stream";
     case Test::rpc: return "rpc";
+    case Test::put: return "put";
+    case Test::get: return "get";
+    case Test::fetch_add: return "fetch-add";
   }
   return "unknown";
+}
+
+[[nodiscard]] constexpr std::string_view to_string(Receive receive) noexcept {
+  return receive == Receive::placed ? "placed" : "scattered";
 }
 
 /// What both ends must know of a test.
@@ -49,6 +65,9 @@ struct Plan {
   std::size_t window = 0;
   std::size_t endpoints = 1;
   bool verify = false;
+  Receive receive = Receive::placed;
+  /// The client sends large messages as plain bytes, which Pollux must copy.
+  bool copy = false;
 };
 
 /// When the client stops sending: at whichever comes first.
@@ -57,12 +76,30 @@ struct Limit {
   std::uint64_t count = std::numeric_limits<std::uint64_t>::max();
 };
 
-[[nodiscard]] constexpr std::size_t rpc_window(const Plan& plan) noexcept {
-  return plan.window == 0 ? kRpcWindow : plan.window;
+/// Whether the test is of remote memory, which is exact in every mode.
+[[nodiscard]] constexpr bool is_remote(const Plan& plan) noexcept { return plan.test >= Test::put; }
+
+[[nodiscard]] constexpr bool may_lose(const Plan& plan) noexcept {
+  return plan.mode == Mode::unreliable && !is_remote(plan);
+}
+
+[[nodiscard]] constexpr std::size_t messages_in_span(const Plan& plan) noexcept {
+  return kSpan / std::max<std::size_t>(plan.size, 1);
+}
+
+/// For a stream, this applies only if `plan.window` is given or the messages are large.
+[[nodiscard]] constexpr std::size_t window_of(const Plan& plan) noexcept {
+  if (plan.window != 0) return plan.window;
+  if (plan.test == Test::fetch_add || plan.size > kHugeSize) return 1;
+  // With only one in flight, the link would idle for a round trip after each.
+  const std::size_t spanning = std::max<std::size_t>(messages_in_span(plan), 2);
+  if (plan.test == Test::stream) return spanning;
+  if (plan.test != Test::rpc) return std::min(spanning, kRpcWindow);
+  return std::clamp<std::size_t>(kHugeSize / std::max<std::size_t>(plan.size, 1), 2, kRpcWindow);
 }
 
 [[nodiscard]] inline EndpointOptions endpoint_options(const Plan& plan, Ipv4 address) noexcept {
-  EndpointOptions options{.address = address, .mode = plan.mode};
+  EndpointOptions options{.address = address, .mode = plan.mode, .receive = plan.receive};
   options.max_message = std::max(options.max_message, plan.size);
   return options;
 }
@@ -77,7 +114,7 @@ struct Limit {
 /// How long a receiver waits in silence for missing messages before it counts them as lost.
 [[nodiscard]] constexpr Seconds patience(const Plan& plan) noexcept {
   constexpr double kSlowestBytesPerSecond = 1e7;
-  if (plan.mode == Mode::unreliable) return Seconds{0.1};
+  if (may_lose(plan)) return Seconds{0.1};
   return Seconds{10 + static_cast<double>(plan.size) / kSlowestBytesPerSecond};
 }
 

@@ -34,11 +34,14 @@ std::string rates(Volume volume, Seconds elapsed) {
 
 std::string describe(const Plan& plan) {
   std::string text = fmt::format("{}, {}", to_string(plan.test), to_string(plan.mode));
-  if (plan.test == Test::rpc) text += fmt::format(", window {}", rpc_window(plan));
+  if (plan.test == Test::rpc || is_remote(plan))
+    text += fmt::format(", window {}", window_of(plan));
   if (plan.test == Test::stream && plan.window != 0 && plan.mode != Mode::unreliable) {
     text += fmt::format(", window {}", plan.window);
   }
   if (plan.endpoints > 1) text += fmt::format(", {} endpoints", plan.endpoints);
+  if (plan.receive == Receive::scattered) text += ", scattered";
+  if (plan.copy) text += ", copied";
   return plan.verify ? text + ", verified" : text;
 }
 
@@ -67,6 +70,8 @@ void print_json(const Result& result) {
       {"retransmits", result.cost.retransmits},
       {"frames_sent", result.cost.frames_sent},
       {"bytes_copied", result.cost.bytes_copied},
+      {"client_peak_bytes", result.client_peak_memory},
+      {"server_peak_bytes", result.server_peak_memory},
   };
   print_line(object.dump());
 }

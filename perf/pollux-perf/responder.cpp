@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ledger.hpp"
+#include "operations.hpp"
 #include "test_endpoint.hpp"
 
 namespace pollux::perf {
@@ -19,10 +20,10 @@ class SinkLane {
   SinkLane(Node& node, Ipv4 address, const Plan& plan, std::size_t index)
       : endpoint_{node, address, plan}, ledger_{plan, index} {}
 
-  [[nodiscard]] std::uint16_t port() const noexcept { return endpoint_.address().port; }
+  [[nodiscard]] control::Door door() const noexcept { return {endpoint_.address().port}; }
 
   std::size_t turn() {
-    return endpoint_.poll([this](const Message& message) { ledger_.record(message.bytes()); });
+    return endpoint_.poll([this](const Message& message) { ledger_.record(message); });
   }
 
   [[nodiscard]] bool awaits(std::uint64_t sent) const { return ledger_.tally(sent).lost != 0; }
@@ -39,9 +40,9 @@ class EchoLane {
   EchoLane(Node& node, Ipv4 address, const Plan& plan, std::size_t /*index*/)
       : endpoint_{node, address, plan},
         large_{plan.size > endpoint_.frame_capacity()},
-        in_bursts_{!large_ && plan.test == Test::rpc && rpc_window(plan) > plan.endpoints} {}
+        in_bursts_{!large_ && plan.test == Test::rpc && window_of(plan) > plan.endpoints} {}
 
-  [[nodiscard]] std::uint16_t port() const noexcept { return endpoint_.address().port; }
+  [[nodiscard]] control::Door door() const noexcept { return {endpoint_.address().port}; }
 
   std::size_t turn() {
     if (!backlog_.empty()) [[unlikely]]
@@ -101,6 +102,36 @@ class EchoLane {
   std::deque<Waiting> backlog_;
 };
 
+/// Lends a region. The engine does the rest, but for checking the puts that come with a notice.
+class TargetLane {
+ public:
+  TargetLane(Node& node, Ipv4 address, const Plan& plan, std::size_t index)
+      : endpoint_{node, address, plan}, ledger_{plan, index} {
+    region_ = open_target(endpoint_, plan, index);
+  }
+
+  [[nodiscard]] control::Door door() const noexcept {
+    return {endpoint_.address().port, region_.key()};
+  }
+
+  std::size_t turn() {
+    return endpoint_.poll([](const Message& /*message*/) {},
+                          [this](const Event& event) {
+                            if (event.kind != Event::Kind::written) return;
+                            ledger_.record(region_.slice(event.offset, event.size).bytes());
+                          });
+  }
+
+  [[nodiscard]] static bool awaits(std::uint64_t /*sent*/) { return false; }
+  [[nodiscard]] Tally settle(std::uint64_t sent) { return ledger_.settle(sent); }
+
+ private:
+  /// Outlives the endpoint: closed first, it would copy what is still being read.
+  Region region_;
+  TestEndpoint endpoint_;
+  Ledger ledger_;
+};
+
 template <class Lane>
 class LaneResponder final : public Responder {
  public:
@@ -110,11 +141,11 @@ class LaneResponder final : public Responder {
     }
   }
 
-  [[nodiscard]] std::vector<std::uint16_t> ports() const override {
-    std::vector<std::uint16_t> ports;
-    ports.reserve(lanes_.size());
-    for (const auto& lane : lanes_) ports.push_back(lane->port());
-    return ports;
+  [[nodiscard]] std::vector<control::Door> doors() const override {
+    std::vector<control::Door> doors;
+    doors.reserve(lanes_.size());
+    for (const auto& lane : lanes_) doors.push_back(lane->door());
+    return doors;
   }
 
   std::uint64_t serve(unsigned turns) override {
@@ -145,10 +176,12 @@ class LaneResponder final : public Responder {
 }  // namespace
 
 std::unique_ptr<Responder> Responder::open(Node& node, Ipv4 address, const Plan& plan) {
-  if (plan.test > Test::rpc || plan.mode > Mode::unreliable || plan.size > kMaxSize ||
+  if (plan.test > Test::fetch_add || plan.receive > Receive::scattered ||
+      plan.window > kMaxWindow || plan.mode > Mode::unreliable || plan.size > kMaxSize ||
       plan.endpoints == 0 || plan.endpoints > kMaxEndpoints) {
     throw Error{"the server does not know this test: run one version at both ends"};
   }
+  if (is_remote(plan)) return std::make_unique<LaneResponder<TargetLane>>(node, address, plan);
   if (plan.test == Test::stream) {
     return std::make_unique<LaneResponder<SinkLane>>(node, address, plan);
   }

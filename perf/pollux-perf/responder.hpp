@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "control.hpp"
 #include "plan.hpp"
 #include "result.hpp"
 
@@ -25,7 +26,7 @@ class Responder {
   Responder& operator=(Responder&&) = delete;
   virtual ~Responder() = default;
 
-  [[nodiscard]] virtual std::vector<std::uint16_t> ports() const = 0;
+  [[nodiscard]] virtual std::vector<control::Door> doors() const = 0;
 
   /// Serves each endpoint `turns` times, and returns how many messages that was. Throws `Error`.
   virtual std::uint64_t serve(unsigned turns) = 0;

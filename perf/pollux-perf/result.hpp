@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <cstdint>
 #include <optional>
 
@@ -61,16 +63,26 @@ struct Volume {
   std::uint64_t bytes = 0;
 };
 
+/// The most bytes that this process has had resident, not counting reserved hugepages.
+[[nodiscard]] inline std::uint64_t peak_memory() noexcept {
+  rusage usage{};
+  ::getrusage(RUSAGE_SELF, &usage);
+  return static_cast<std::uint64_t>(usage.ru_maxrss) << 10U;
+}
+
 struct Result {
   Plan plan;
   Seconds elapsed{};
   std::uint64_t sent = 0;
-  /// Of the messages in a stream; otherwise of the echoes, which show the faults of both ways.
+  /// Of the messages in a stream; otherwise of the operations, or of the echoes, which show the
+  /// faults of both ways.
   Tally tally;
   /// Of both ends together.
   Cost cost;
   /// A stream has none.
   std::optional<Percentiles> round_trip;
+  std::uint64_t client_peak_memory = 0;
+  std::uint64_t server_peak_memory = 0;
 };
 
 }  // namespace pollux::perf

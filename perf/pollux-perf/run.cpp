@@ -6,6 +6,8 @@
 #include <chrono>
 #include <utility>
 
+#include "interrupt.hpp"
+
 namespace pollux::perf {
 namespace {
 
@@ -18,6 +20,8 @@ constexpr auto kLongestEchoTimeout = 32ms;
 constexpr auto kStallTimeout = 20s;
 /// If the last note is lost for longer, the server's watch ends the test instead.
 constexpr auto kFarewellTimeout = 200ms;
+/// How long a signal leaves for what is in flight, so that there can still be a result.
+constexpr auto kInterruptGrace = 1s;
 
 }  // namespace
 
@@ -26,9 +30,15 @@ Run::Run(const Route& route, const Plan& plan, const Limit& limit)
       plan_{plan},
       control_{route.node->open({.address = route.from})},
       server_{control_.peer(route.server, kDefaultPort)} {
+  if (plan_.test == Test::fetch_add) plan_.size = kCounterSize;
   open();
-  warm_up(limit.count);
+  if (plan_.size <= kHugeSize) {
+    warm_up(limit.count);
+  } else if (!is_remote(plan_)) {
+    lanes_.front()->prepare(1);
+  }
   start(limit);
+  measuring_ = true;
 }
 
 void Run::open() {
@@ -38,21 +48,19 @@ void Run::open() {
   tell(control::Open{plan_});
   // In a test of unreliable messages, nothing else would notice the server's death.
   if (control_.watch(server_) != Status::ok) throw Error{"cannot watch the server"};
-  const auto ports = await_answer<control::Opened>().ports;
-  if (ports.size() != lanes_.size()) throw Error{"the server opened the wrong number of ports"};
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    lanes_[i]->aim_at({server_.address().host, ports[i]});
+  const auto doors = await_answer<control::Opened>().lanes;
+  if (doors.size() != lanes_.size()) throw Error{"the server opened the wrong number of ports"};
+  for (std::size_t i = 0; i < doors.size(); ++i) {
+    lanes_[i]->aim_at({server_.address().host, doors[i].port}, doors[i].key);
   }
   opened_ = true;
 }
 
 void Run::warm_up(std::uint64_t count) {
-  for (const auto& lane : lanes_) lane->fill_messages(true);
   start({kWarmUp, std::max<std::uint64_t>(count, plan_.endpoints)});
   while (advance()) {
   }
   check_promise(stop());
-  for (const auto& lane : lanes_) lane->fill_messages(false);
 }
 
 void Run::start(const Limit& limit) {
@@ -97,10 +105,10 @@ Result Run::stop() {
   load_->stop_sending();
   Result result{.plan = plan_, .sent = sent().messages};
   if (plan_.test != Test::stream) {
-    const Seconds silence = await_echoes();
+    const Seconds silence = await_answers();
     result.elapsed = elapsed() - silence;
     result.round_trip = round_trip();
-    for (const auto& lane : lanes_) result.tally += lane->settle_echoes();
+    for (const auto& lane : lanes_) result.tally += lane->settle_answers();
   }
 
   control::Count count;
@@ -111,15 +119,22 @@ Result Run::stop() {
   if (plan_.test == Test::stream) {
     result.elapsed = std::max(sending_time, elapsed() - Seconds{counted.silent_seconds});
     result.tally = counted.tally;
+  } else if (plan_.test == Test::put && plan_.verify &&
+             result.tally.keeps_promise_of(Mode::ordered)) {
+    // All completed, and only the server has seen what they wrote.
+    result.tally = counted.tally;
   }
+  if (is_remote(plan_)) result.tally.reordered = 0;
+  result.client_peak_memory = peak_memory();
+  result.server_peak_memory = counted.peak_memory;
 
   result.cost = Cost::between(counters_at_start_, route_.node->counters());
   if (route_.local_server == nullptr) result.cost += counted.cost;
   return result;
 }
 
-Seconds Run::await_echoes() {
-  const auto awaits = [](const auto& lane) { return lane->echoes().tally(lane->sent()).lost != 0; };
+Seconds Run::await_answers() {
+  const auto awaits = [](const auto& lane) { return lane->awaits_answers(); };
   Stopwatch silence;
   Stopwatch since_listening;
   while (std::ranges::any_of(lanes_, awaits) && silence.elapsed() < patience(plan_)) {
@@ -138,7 +153,7 @@ Clock::time_point Run::run_slice() {
   load_->run(turns_per_slice(plan_));
   const auto now = Clock::now();
   if (route_.local_server != nullptr) route_.local_server->review(now);
-  if (plan_.mode == Mode::unreliable && now >= next_retirement_) retire_overdue(now);
+  if (may_lose(plan_) && now >= next_retirement_) retire_overdue(now);
   return now;
 }
 
@@ -150,7 +165,16 @@ void Run::retire_overdue(Clock::time_point now) noexcept {
   next_retirement_ = now + echo_timeout_;
 }
 
+void Run::heed_interrupt() {
+  if (!interrupted()) return;
+  if (!since_interrupt_) since_interrupt_.emplace();
+  if (!measuring_ || since_interrupt_->elapsed() > kInterruptGrace) {
+    throw Error{"interrupted before there was a result"};
+  }
+}
+
 void Run::listen() {
+  heed_interrupt();
   if (route_.local_server != nullptr) route_.local_server->listen();
   control_.poll(
       [this](const Message& message) {
@@ -204,7 +228,11 @@ std::optional<Percentiles> Run::round_trip() const {
 
 std::uint64_t Run::activity() const noexcept {
   std::uint64_t sum = 0;
-  for (const auto& lane : lanes_) sum += lane->sent() + lane->echoes().distinct();
+  for (const auto& lane : lanes_) {
+    const std::uint64_t answered =
+        is_remote(plan_) ? lane->sent() - lane->in_flight() : lane->echoes().distinct();
+    sum += lane->sent() + answered;
+  }
   return sum;
 }
 
@@ -216,7 +244,7 @@ std::uint64_t Run::sent_in_all() const noexcept {
 
 void check_promise(const Result& result) {
   const Tally& tally = result.tally;
-  if (tally.keeps_promise_of(result.plan.mode)) return;
+  if (tally.keeps_promise_of(is_remote(result.plan) ? Mode::ordered : result.plan.mode)) return;
   throw Error{fmt::format(
       "mode {} broke its promise: of {} messages, {} lost, {} duplicated, {} reordered, {} corrupt",
       to_string(result.plan.mode), result.sent, tally.lost, tally.duplicated, tally.reordered,

@@ -26,7 +26,8 @@ struct Route {
   Server* local_server = nullptr;
 };
 
-/// A client's side of one test. Every call throws `Error` if the server has gone.
+/// A client's side of one test. Every call throws `Error` if the server has gone, or if a
+/// signal comes and there can be no result soon.
 class Run {
  public:
   /// Agrees the test with the server, warms up, and starts the clock.
@@ -48,16 +49,17 @@ class Run {
   void start(const Limit& limit);
   [[nodiscard]] Result stop();
   /// Returns how long it has been since the last of them came.
-  Seconds await_echoes();
+  Seconds await_answers();
 
   Clock::time_point run_slice();
   void retire_overdue(Clock::time_point now) noexcept;
   void listen();
+  void heed_interrupt();
   void tell(const control::Note& note);
   template <class Answer>
   [[nodiscard]] Answer await_answer();
 
-  /// Grows whenever a message leaves or an echo arrives.
+  /// Grows whenever a message leaves or an answer arrives.
   [[nodiscard]] std::uint64_t activity() const noexcept;
   [[nodiscard]] std::uint64_t sent_in_all() const noexcept;
 
@@ -66,6 +68,8 @@ class Run {
   TestEndpoint control_;
   Peer server_;
   bool opened_ = false;
+  bool measuring_ = false;
+  std::optional<Stopwatch> since_interrupt_;
   std::optional<control::Note> answer_;
   std::vector<std::unique_ptr<Lane>> lanes_;
 

@@ -79,7 +79,7 @@ void Server::open(const Peer& client, const Plan& plan) try {
   if (sessions_.size() == kMaxSessions) throw Error{"the server is full: wait for a test to end"};
   auto responder = Responder::open(*node_, address().host, plan);
   if (control_.watch(client) != Status::ok) throw Error{"the server is busy: try again"};
-  tell(client, control::Opened{responder->ports()});
+  tell(client, control::Opened{responder->doors()});
   sessions_.push_back({client, plan, std::move(responder), node_->counters()});
   spdlog::info("{} starts {}, {} B", to_string(client.address()), describe(plan), plan.size);
 } catch (const Error& error) {
@@ -94,9 +94,9 @@ void Server::answer_count(Session& session, Clock::time_point now) {
   if (silence < patience(session.plan) && session.responder->awaits(sent)) return;
 
   const Counters counters = node_->counters();
-  tell(session.client,
-       control::Counted{session.responder->settle(sent),
-                        Cost::between(session.counters_at_last_count, counters), silence.count()});
+  tell(session.client, control::Counted{session.responder->settle(sent),
+                                        Cost::between(session.counters_at_last_count, counters),
+                                        silence.count(), peak_memory()});
   session.counters_at_last_count = counters;
   session.last_arrival = now;
   session.count.reset();

@@ -18,7 +18,7 @@ class TestEndpoint : public Endpoint {
   /// One for the test's own messages. Throws `Error`.
   TestEndpoint(Node& node, Ipv4 address, const Plan& plan)
       : Endpoint{node.open(endpoint_options(plan, address))} {
-    if (plan.mode == Mode::unreliable && plan.size > frame_capacity()) {
+    if (may_lose(plan) && plan.size > frame_capacity()) {
       throw UsageError{"an unreliable message must fit one frame: use --size " +
                        std::to_string(frame_capacity()) + " or less, or another --mode"};
     }

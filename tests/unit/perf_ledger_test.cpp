@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include <algorithm>
 #include <array>
 #include <initializer_list>
 #include <vector>
@@ -71,6 +72,21 @@ TEST_CASE("pollux-perf --verify sees a change to any byte, or to the size", "[pe
   const Tally tally = ledger.settle(1);
   CHECK(counts(tally) == Counts{0, 1, 0, 0, size + 1});
   CHECK_FALSE(tally.keeps_promise_of(Mode::unreliable));
+}
+
+TEST_CASE("pollux-perf --verify sees a change to any byte of a scattered message", "[perf]") {
+  constexpr std::size_t kSize = 45;
+  const std::size_t piece_size = GENERATE(4U, 5U, 11U, 16U);
+  Ledger ledger{{.size = kSize, .verify = true}, 0};
+  for (std::size_t damaged = 0; damaged <= kSize; ++damaged) {
+    std::vector<std::byte> bytes = message(kSize, 0);
+    if (damaged < kSize) bytes[damaged] ^= std::byte{1};
+    CHECK(is_message(bytes, 0, 0) == (damaged == kSize));
+    for (std::size_t at = 0; at < kSize; at += piece_size) {
+      ledger.record_piece(Bytes{bytes}.subspan(at, std::min(piece_size, kSize - at)), kSize);
+    }
+  }
+  CHECK(counts(ledger.settle(1)) == Counts{1, 0, 0, 0, kSize});
 }
 
 TEST_CASE("pollux-perf leaves the warm-up's stragglers out, and follows a label's wrap", "[perf]") {
