@@ -5,6 +5,8 @@ import mmap
 import os
 import secrets
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -14,7 +16,9 @@ Figures = dict[str, float]
 MEMORY_MIB = 256
 MAP_HUGETLB = 0x40000
 # For starting, connecting and stopping, beside the measurement itself.
-GRACE_SECONDS = 30
+GRACE_SECONDS = 60
+MEMIF_BUFFER = 2048
+CACHE_LINE = 64
 
 
 class BenchError(Exception):
@@ -33,7 +37,8 @@ class Floor:
 
     sender: str
     receiver: str
-    options: str
+    frame: int
+    options: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,8 @@ class Pollux:
 
     layout: Layout
     options: str
+    # For the engines of both ends.
+    settings: str = ""
 
 
 def has_hugepages() -> bool:
@@ -67,59 +74,63 @@ class Bench:
         self.seconds = seconds
 
     def run(self, probe: Floor | Pollux) -> Figures:
-        options = [*probe.options.split(), "--seconds", str(self.seconds)]
-        if isinstance(probe, Floor):
-            receiver, sender = self._ends(self.floor, Layout.PAIR)
-            return self._run_pair(
-                [*receiver, probe.receiver, *options], [*sender, probe.sender, *options], False
-            )
+        if isinstance(probe, Pollux):
+            return self.run_series(probe, 1)[0]
+        options = f"--frame {probe.frame} --seconds {self.seconds} {probe.options}".split()
+        # The buffers that Pollux gives its own ports.
+        buffer = max(MEMIF_BUFFER, -(-probe.frame // CACHE_LINE) * CACHE_LINE)
+        receiver, sender = self._ends(self.floor, Layout.PAIR, f",bsize={buffer}")
+        with self._serve([*receiver, probe.receiver, *options]) as server:
+            return self._run([*sender, probe.sender, *options])[0] | self._collect(server)[0]
 
-        options.append("--json")
+    def run_series(self, probe: Pollux, tests: int) -> list[Figures]:
+        """For options that ask for several `tests`: the figures of each."""
+        settings = probe.settings.split()
+        options = [*settings, *probe.options.split(), "--json"]
+        if "--count" not in options:
+            options += ["--seconds", str(self.seconds)]
         if probe.layout is Layout.LOOP:
-            return self._run([*self._launch(self.perf, self.cpus), "--", "--loopback", *options])
+            command = [*self._launch(self.perf, self.cpus), "--", "--loopback", *options]
+            return self._run(command, tests)
         server, client = self._ends(self.perf, probe.layout)
-        return self._run_pair(
-            [*server, "--address", "192.0.2.1/24", "--serve"],
-            [*client, "--address", "192.0.2.2/24", "--peer", "192.0.2.1", *options],
-            True,
-        )
+        with self._serve([*server, "--address", "192.0.2.1/24", "--serve", *settings]):
+            command = [*client, "--address", "192.0.2.2/24", "--peer", "192.0.2.1", *options]
+            return self._run(command, tests)
 
     def _launch(self, program: Path, cpus: list[int]) -> list[str]:
         lcores = ",".join(f"{lcore}@{cpu}" for lcore, cpu in enumerate(cpus))
         memory = "--in-memory" if self.hugepages else f"--no-huge --no-shconf -m {MEMORY_MIB}"
         return [str(program), f"--lcores={lcores}", "--no-pci", "--no-telemetry", *memory.split()]
 
-    def _ends(self, program: Path, layout: Layout) -> list[list[str]]:
+    def _ends(self, program: Path, layout: Layout, devargs: str = "") -> list[list[str]]:
         """The two commands, up to their own options, on a new memif link."""
         socket = f"pollux-compare-{secrets.token_hex(8)}"
         return [
             [
                 *self._launch(program, self.cpus if layout is Layout.CROWDED else [cpu]),
-                f"--vdev=net_memif0,role={role},socket={socket}",
+                f"--vdev=net_memif0,role={role},socket={socket}{devargs}",
                 "--",
             ]
             for role, cpu in zip(("server", "client"), self.cpus)
         ]
 
-    def _run_pair(self, server: list[str], client: list[str], serves_on: bool) -> Figures:
-        """The figures of both, or only the client's if the server has to be stopped."""
-        with self._start(server) as process:
+    @contextmanager
+    def _serve(self, command: list[str]) -> Iterator["subprocess.Popen[str]"]:
+        with self._start(command) as process:
             try:
-                try:
-                    figures = self._run(client)
-                except BenchError:
-                    # A server that has failed is the cause, and its client only the symptom.
-                    if process.poll():
-                        self._collect(process)
-                    raise
-                return figures if serves_on else figures | self._collect(process)
+                yield process
+            except BenchError:
+                # A server that has failed is the cause, and its client only the symptom.
+                if process.poll() and process.stdout and not process.stdout.closed:
+                    self._collect(process)
+                raise
             finally:
                 process.kill()
 
-    def _run(self, command: list[str]) -> Figures:
+    def _run(self, command: list[str], tests: int = 1) -> list[Figures]:
         with self._start(command) as process:
             try:
-                return self._collect(process)
+                return self._collect(process, tests)
             finally:
                 process.kill()
 
@@ -130,13 +141,12 @@ class Bench:
             command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True
         )
 
-    def _collect(self, process: "subprocess.Popen[str]") -> Figures:
+    def _collect(self, process: "subprocess.Popen[str]", tests: int = 1) -> list[Figures]:
         try:
-            output, errors = process.communicate(timeout=self.seconds + GRACE_SECONDS)
+            output, errors = process.communicate(timeout=tests * (self.seconds + 1) + GRACE_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise BenchError(f"{Path(error.cmd[0]).name} did not finish in time") from error
         if process.returncode != 0:
             last_words = errors.strip().rpartition("\n")[2]
             raise BenchError(f"{last_words} (exit status {process.returncode})")
-        figures: Figures = json.loads(output.splitlines()[-1])
-        return figures
+        return [json.loads(line) for line in output.splitlines()[-tests:]]

@@ -3,12 +3,14 @@
 import argparse
 import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
 from .bench import Bench, BenchError, Floor
 from .method import FAST_BELOW_US, Outcome, compare
-from .rows import ROWS, Row
+from .rows import HUGE_TRANSFER, MIB, ROWS, SETS, Row
+from .sweep import ODD_BOUND, POWER_BOUND, sweep
 
 LINE = "{:<30} {:>11} {:>16} {:>6} {:>9}  {:<5} {:>6}  {}"
 HEADING = LINE.format("", "Pollux", "against", "ratio", "target", "state", "rounds", "").rstrip()
@@ -24,9 +26,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def select_rows(names: str) -> list[Row]:
-    by_name = {row.name: row for row in ROWS}
+    by_name = {row.name: (row,) for row in ROWS} | SETS
     try:
-        return [by_name[name.strip()] for name in names.split(",")]
+        return [row for name in names.split(",") for row in by_name[name.strip()]]
     except KeyError as error:
         raise argparse.ArgumentTypeError(f"there is no row {error}") from error
 
@@ -36,15 +38,23 @@ def parse_arguments() -> argparse.Namespace:
         prog="perf/compare",
         description="Measures Pollux on memif, with the raw port before and after each run, "
         "and shows the median ratios beside their targets. A missed target is not a failure.",
-        epilog="rows: " + ", ".join(row.name for row in ROWS),
+        epilog=" ".join(
+            f"The set '{name}': {', '.join(row.name for row in rows)}."
+            for name, rows in SETS.items()
+        ),
     )
     build = Path(__file__).resolve().parents[2] / "build"
-    parser.add_argument("--only", type=select_rows, default=ROWS, metavar="ROW,...")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--only", type=select_rows, default=ROWS, metavar="ROW,...", help="or sets")
+    what.add_argument("--sweep", action="store_true", help="look for cliffs, from 1 B to 64 MiB")
+    what.add_argument("--memory", action="store_true", help="of one 5 GiB message; needs 11 GiB")
     parser.add_argument("--rounds", type=int, default=3, help="steady ones for each row (3)")
-    parser.add_argument("--seconds", type=float, default=0.3, help="of each measurement (0.3)")
+    parser.add_argument("--seconds", type=float, help="of each measurement (0.3; sweep: 0.1)")
     parser.add_argument("--build", type=Path, default=build, help="the build directory (build)")
     parser.add_argument("--json", action="store_true", help="print one JSON object, not a table")
     arguments = parser.parse_args()
+    if arguments.seconds is None:
+        arguments.seconds = 0.1 if arguments.sweep else 0.3
     if arguments.rounds < 1:
         parser.error("--rounds must be 1 or more")
     if not 0.01 <= arguments.seconds <= 3600:
@@ -52,24 +62,37 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def amount(value: float, unit: str) -> str:
+    digits = f"{value:.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
+    return f"{digits} {unit}"
+
+
+def describe_target(outcome: Outcome) -> str:
+    quantity, target = outcome.row.quantity, outcome.row.target
+    if target is None:
+        return "-"
+    text = f"{'<=' if quantity.lower_is_better else '>='} {target.bound(outcome.state):g}"
+    return f"{text} {quantity.unit}" if target.absolute else text
+
+
 def table_line(outcome: Outcome) -> str:
     row = outcome.row
     unit = row.quantity.unit
     kind = "raw" if isinstance(row.reference, Floor) else "pair"
-    target = f"{'<=' if row.quantity.lower_is_better else '>='} {row.target.bound(outcome.state):g}"
     return LINE.format(
         row.title,
-        f"{outcome.value:#.3g}".rstrip(".") + f" {unit}",
-        f"{kind} {outcome.reference:#.3g}".rstrip(".") + f" {unit}",
-        f"{outcome.ratio:.2f}",
-        f"{target} {unit}" if row.target.absolute else target,
+        amount(outcome.value, unit),
+        "-" if outcome.reference is None else f"{kind} {amount(outcome.reference, unit)}",
+        "-" if outcome.ratio is None else f"{outcome.ratio:.2f}",
+        describe_target(outcome),
         outcome.state.value if outcome.state else "-",
         outcome.rounds,
         outcome.verdict,
-    )
+    ).rstrip()
 
 
 def json_row(outcome: Outcome) -> dict[str, object]:
+    target = outcome.row.target
     return {
         "row": outcome.row.name,
         "state": outcome.state.value if outcome.state else None,
@@ -78,8 +101,8 @@ def json_row(outcome: Outcome) -> dict[str, object]:
         "pollux": outcome.value,
         "reference": outcome.reference,
         "ratio": outcome.ratio,
-        "target": outcome.row.target.bound(outcome.state),
-        "target_is_ratio": not outcome.row.target.absolute,
+        "target": target.bound(outcome.state) if target else None,
+        "target_is_ratio": not target.absolute if target else None,
         "verdict": outcome.verdict,
     }
 
@@ -95,12 +118,42 @@ def describe_machine(bench: Bench) -> str:
     )
 
 
-def report(arguments: argparse.Namespace) -> None:
-    bench = Bench(arguments.build, arguments.seconds)
+def print_json(bench: Bench, **results: object) -> None:
+    print(json.dumps({"hugepages": bench.hugepages, "cpus": bench.cpus, **results}))
+
+
+def report_sweep(bench: Bench, arguments: argparse.Namespace) -> None:
+    if arguments.json:
+        print_json(bench, sizes=[asdict(step) for step in sweep(bench)])
+        return
+    print(describe_machine(bench), f"{'bytes':>9} {'Gb/s':>8} {'ratio':>6}", sep="\n\n", flush=True)
+    for step in sweep(bench):
+        ratio = "-" if step.ratio is None else f"{step.ratio:.2f}"
+        print(f"{step.size:>9} {step.goodput_gbps:>8.2f} {ratio:>6}  {step.verdict}".rstrip())
+    print(
+        f"\nratio: to the power of two below; at least {POWER_BOUND} for the next, and {ODD_BOUND} "
+        "for any other size.\nA ratio that fell short was measured again, and is that median."
+    )
+
+
+def report_memory(bench: Bench, arguments: argparse.Namespace) -> None:
+    figures = bench.run(HUGE_TRANSFER)
+    size = figures["size"]
+    peaks = {"sender": figures["client_peak_bytes"], "receiver": figures["server_peak_bytes"]}
+    if arguments.json:
+        print_json(bench, size=size, goodput_gbps=figures["goodput_gbps"], peak_bytes=peaks)
+        return
+    print(f"One message of {size / MIB:.0f} MiB, at {figures['goodput_gbps']:.1f} Gb/s.")
+    for end, peak in peaks.items():
+        print(f"{end:<8} peak resident: the message and {(peak - size) / MIB:.0f} MiB")
+    if bench.hugepages:
+        print("Each end's pool of mbufs, whose size is fixed, lies on hugepages beside that.")
+
+
+def report_rows(bench: Bench, arguments: argparse.Namespace) -> None:
     outcomes = (each for row in arguments.only for each in compare(bench, row, arguments.rounds))
     if arguments.json:
-        rows = [json_row(outcome) for outcome in outcomes]
-        print(json.dumps({"hugepages": bench.hugepages, "cpus": bench.cpus, "rows": rows}))
+        print_json(bench, rows=[json_row(outcome) for outcome in outcomes])
         return
     print(describe_machine(bench), HEADING, sep="\n\n", flush=True)
     for outcome in outcomes:
@@ -109,8 +162,10 @@ def report(arguments: argparse.Namespace) -> None:
 
 
 def main() -> int:
+    arguments = parse_arguments()
+    report = report_sweep if arguments.sweep else report_memory if arguments.memory else report_rows
     try:
-        report(parse_arguments())
+        report(Bench(arguments.build, arguments.seconds), arguments)
     except BenchError as error:
         print(f"perf/compare: {error}", file=sys.stderr)
         return 1

@@ -7,7 +7,7 @@ references agree, and a row's result is the median of the rounds that count, in 
 from dataclasses import dataclass
 from statistics import median
 
-from .bench import Bench, Floor
+from .bench import Bench, Floor, Pollux
 from .rows import Row, State
 
 # The raw port's round trip tells the machine's state.
@@ -49,33 +49,35 @@ class Outcome:
     # Those that counted. If none did, the figures are of all rounds, and prove nothing.
     rounds: int
     value: float
-    reference: float
-    ratio: float
+    reference: float | None = None
+    ratio: float | None = None
 
     @property
     def verdict(self) -> str:
         if self.rounds == 0:
             return "unsteady"
-        figure = self.value if self.row.target.absolute else self.ratio
+        if self.row.target is None:
+            return ""
+        figure = self.value if self.row.target.absolute or self.ratio is None else self.ratio
         bound = self.row.target.bound(self.state)
         met = figure <= bound if self.row.quantity.lower_is_better else figure >= bound
         return "met" if met else "missed"
 
 
-def measure_reference(bench: Bench, row: Row) -> Reference:
-    figures = bench.run(row.reference)
-    if not isinstance(row.reference, Floor):
-        return Reference(figures[row.quantity.key] / row.quantity.per_unit, None)
+def measure_reference(bench: Bench, row: Row, probe: Floor | Pollux) -> Reference:
+    figures = bench.run(probe)
+    if not isinstance(probe, Floor):
+        return Reference(row.quantity.read(figures), None)
     state = State.FAST if figures["rtt_p50_us"] < FAST_BELOW_US else State.SLOW
-    return Reference(figures[row.quantity.floor_key] / row.quantity.per_unit, state)
+    return Reference(row.quantity.read(figures), state)
 
 
-def measure_rounds(bench: Bench, row: Row, wanted: int) -> list[Round]:
+def measure_rounds(bench: Bench, row: Row, reference: Floor | Pollux, wanted: int) -> list[Round]:
     rounds: list[Round] = []
-    before = measure_reference(bench, row)
+    before = measure_reference(bench, row, reference)
     while sum(each.steady for each in rounds) < wanted and len(rounds) < wanted + SPARE_ROUNDS:
-        value = bench.run(row.subject)[row.quantity.key] / row.quantity.per_unit
-        after = measure_reference(bench, row)
+        value = row.quantity.read(bench.run(row.subject))
+        after = measure_reference(bench, row, reference)
         rounds.append(Round(before, value, after))
         before = after
     return rounds
@@ -94,7 +96,9 @@ def summarise(row: Row, state: State | None, rounds: list[Round]) -> Outcome:
 
 def compare(bench: Bench, row: Row, wanted_rounds: int) -> list[Outcome]:
     """One outcome for each state that the machine was steady in."""
-    rounds = measure_rounds(bench, row, wanted_rounds)
+    if row.reference is None:
+        return [Outcome(row, None, 1, row.quantity.read(bench.run(row.subject)))]
+    rounds = measure_rounds(bench, row, row.reference, wanted_rounds)
     by_state: dict[State | None, list[Round]] = {}
     for each in rounds:
         if each.steady:

@@ -1,9 +1,14 @@
 """What is compared with what, and the targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-from .bench import Floor, Layout, Pollux
+from .bench import Figures, Floor, Layout, Pollux
+
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
 
 
 class State(Enum):
@@ -15,10 +20,8 @@ class State(Enum):
 
 @dataclass(frozen=True)
 class Quantity:
-    key: str
-    floor_key: str
     unit: str
-    per_unit: float = 1
+    read: Callable[[Figures], float]
     lower_is_better: bool = False
 
 
@@ -39,23 +42,63 @@ class Row:
     title: str
     quantity: Quantity
     subject: Pollux
-    reference: Floor | Pollux
-    target: Target
+    # Empty for what does not depend on the machine's speed.
+    reference: Floor | Pollux | None
+    target: Target | None = None
 
 
-ROUND_TRIP = Quantity("rtt_p50_us", "rtt_p50_us", "us", lower_is_better=True)
-RATE = Quantity("msgs_per_s", "frames_per_s", "M/s", per_unit=1e6)
-GOODPUT = Quantity("goodput_gbps", "goodput_gbps", "Gb/s")
+def rate(figures: Figures) -> float:
+    """Pollux's messages, or the raw port's frames, in a second."""
+    return figures["msgs_per_s" if "msgs_per_s" in figures else "frames_per_s"]
+
+
+def copies(figures: Figures) -> float:
+    """Rounded, to leave out the few bytes that start and stop a test."""
+    return round(figures["bytes_copied"] / (figures["delivered"] * figures["size"]), 3)
+
+
+ROUND_TRIP = Quantity("us", lambda figures: figures["rtt_p50_us"], lower_is_better=True)
+RATE = Quantity("M/s", lambda figures: rate(figures) / 1e6)
+TIME_EACH = Quantity("ns", lambda figures: 1e9 / rate(figures), lower_is_better=True)
+GOODPUT = Quantity("Gb/s", lambda figures: figures["goodput_gbps"])
+COPIES = Quantity("x", copies, lower_is_better=True)
 
 # Equal frames: a message of 32 bytes travels in about 96.
-RAW_PING = Floor("ping", "echo", "--frame 96")
-RAW_FRAMES = Floor("blast", "sink", "--frame 96")
-RAW_BULK = Floor("lend", "place", "--frame 1514 --span 1048576")
+RAW_PING = Floor("ping", "echo", frame=96)
+RAW_FRAMES = Floor("blast", "sink", frame=96)
+ETHERNET_HEADER = 14
+NEAR_THE_FLOOR = Target(0.91, 0.91)
 
 LATENCY = "--test latency --size 32"
 STREAM = "--test stream --size 32"
 
-ROWS = (
+
+def raw_bulk(size: int, window: int | None = None, mtu: int = 1500) -> Floor:
+    """The floor over the memory that pollux-perf's buffers of `size` bytes cycle over."""
+    span = size * (window or max(MIB // size, 2))
+    return Floor("lend", "place", mtu + ETHERNET_HEADER, f"--span {span}")
+
+
+def large(size: int, options: str = "", settings: str = "") -> Pollux:
+    return Pollux(Layout.PAIR, f"--test stream --size {size} {options}", settings)
+
+
+def goodput_rows(suffix: str, mtu: int) -> list[Row]:
+    return [
+        Row(
+            name + suffix, f"{title}, MTU {mtu}", GOODPUT,
+            large(size, f"--window {window}", f"--mtu {mtu}"), raw_bulk(size, window, mtu),
+            NEAR_THE_FLOOR,
+        )
+        for name, title, size, window in (
+            ("goodput", "64 KiB, 8 in flight", 64 * KIB, 8),
+            ("goodput-1m", "1 MiB", MIB, 2),
+            ("goodput-64m", "64 MiB", 64 * MIB, 2),
+        )
+    ]
+
+
+SMALL = (
     Row(
         "round-trip", "round trip, 32 B", ROUND_TRIP,
         Pollux(Layout.PAIR, LATENCY), RAW_PING, Target(1.35, 1.35),
@@ -89,8 +132,50 @@ ROWS = (
         "crowded-stream", "crowded: 32 B stream", RATE,
         Pollux(Layout.CROWDED, STREAM), Pollux(Layout.PAIR, STREAM), Target(0.25, 0.25),
     ),
+)
+
+BULK = (
+    *goodput_rows("", 1500),
+    *goodput_rows("-jumbo", 9000),
+    # The operations in flight share one place in each region.
+    *(
+        Row(
+            test, f"{test}, 1 MiB", GOODPUT,
+            Pollux(Layout.PAIR, f"--test {test} --size {MIB}"), raw_bulk(MIB, 1), NEAR_THE_FLOOR,
+        )
+        for test in ("put", "get")
+    ),
     Row(
-        "goodput", "goodput, 64 KiB, 8 in flight", GOODPUT,
-        Pollux(Layout.PAIR, "--test stream --size 65536 --window 8"), RAW_BULK, Target(0.91, 0.91),
+        "loss", "1 MiB, 1% loss : none", GOODPUT,
+        large(MIB, settings="--drop 0.01"), large(MIB), Target(0.7, 0.7),
+    ),
+    Row(
+        "fetch-add", "fetch_add : 32 B round trip", ROUND_TRIP,
+        Pollux(Layout.PAIR, "--test fetch-add"), Pollux(Layout.PAIR, LATENCY), Target(1, 1),
+    ),
+    Row("zero-copy", "1 MiB, zero-copy : copying", GOODPUT, large(MIB), large(MIB, "--copy")),
+    *(
+        Row(
+            f"copies-{receive}", f"copies of a byte, {receive}", COPIES,
+            large(MIB, f"--receive {receive} --count 200"), None, Target(most, most, absolute=True),
+        )
+        for receive, most in (("scattered", 0), ("placed", 1))
     ),
 )
+
+MODES = tuple(
+    Row(
+        f"{mode}-{name}", f"{mode}: {title}", quantity,
+        Pollux(Layout.PAIR, f"{options} --mode {mode}"), reference,
+    )
+    for name, title, quantity, options, reference in (
+        ("stream", "32 B stream", TIME_EACH, STREAM, RAW_FRAMES),
+        ("round-trip", "round trip", ROUND_TRIP, LATENCY, RAW_PING),
+    )
+    for mode in ("unreliable", "at-least-once", "unordered", "ordered")
+)
+
+SETS = {"small": SMALL, "bulk": BULK, "modes": MODES}
+ROWS = (*SMALL, *BULK, *MODES)
+
+HUGE_TRANSFER = large(5 * GIB, "--count 1")
