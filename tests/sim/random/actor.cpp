@@ -25,7 +25,7 @@ std::size_t Actor::draw_size(std::size_t most) {
   if (!dice_.chance(0.2)) return dice_.up_to(most);
   // About where one frame ends, or a few, of ours or of the smallest.
   const std::size_t frame = dice_.one_of({endpoint_.frame_capacity(), transport::kMinFramePayload});
-  const std::size_t frames = dice_.one_of<std::size_t>({1, 1, 2, 3});
+  const auto frames = dice_.one_of<std::size_t>({1, 1, 2, 3});
   return std::min(most, frames * frame - 14 + dice_.below(20));
 }
 

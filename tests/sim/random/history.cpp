@@ -31,8 +31,8 @@ bool same(Bytes left, Bytes right) { return as_text(left) == as_text(right); }
 }  // namespace
 
 Bytes bytes_of(const Send& send) {
-  static const std::vector<std::byte> kNoise = make_noise();
-  return Bytes{kNoise}.subspan(send.id % kWindows, send.size);
+  static const std::vector<std::byte> noise = make_noise();
+  return Bytes{noise}.subspan(send.id % kWindows, send.size);
 }
 
 Send History::draft(const Life& from, const Peer& to, std::size_t size) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/range/adaptor/reversed.hpp>
+
 #include "transport/peer_table.hpp"
 
 namespace pollux::sim::randomized {
@@ -201,15 +203,15 @@ bool were_apart(const History& history, const Life& life, const Sighting& seen) 
   Instant since =
       seen.after - 2 * std::max<Duration>(history.peer_timeout, std::chrono::seconds{1});
   Duration apart{};
-  for (auto outage = history.outages.rbegin(); outage != history.outages.rend(); ++outage) {
-    if (outage->from > seen.at || outage->until < since) continue;
-    const Duration length = std::min(outage->until, seen.at) - outage->from;
-    if (outage->host == own && outage->paused) {
+  for (const Outage& outage : boost::adaptors::reverse(history.outages)) {
+    if (outage.from > seen.at || outage.until < since) continue;
+    const Duration length = std::min(outage.until, seen.at) - outage.from;
+    if (outage.host == own && outage.paused) {
       since -= length;
       if (!given_up) continue;
     }
-    if (outage->host == Ipv4::any || outage->host == own ||
-        outage->host == seen.event.peer.address().host) {
+    if (outage.host == Ipv4::any || outage.host == own ||
+        outage.host == seen.event.peer.address().host) {
       apart += length;
     }
   }
