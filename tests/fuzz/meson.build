@@ -1,6 +1,7 @@
 if cpp.has_argument('-fsanitize=fuzzer-no-link')
   # What frames reach is compiled again, so that nothing else pays for tracing coverage.
-  traced_core = static_library('traced-core', net_sources, transport_sources, engine_sources,
+  traced_core = static_library('traced-core', net_sources, transport_sources, bulk_sources,
+    engine_sources,
     cpp_args: '-fsanitize=fuzzer-no-link',
     # Keeps these copies apart from the library's.
     gnu_symbol_visibility: 'hidden',
