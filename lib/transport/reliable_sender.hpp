@@ -153,7 +153,11 @@ class ReliableSender : public Sender {
     Instant due = now + kLinger;
     if (is_busy()) {
       const bool paced = window_.paced_until() > now && has_frames();
-      if (!paced || flights_.in_flight() != 0) prober_.expect(now, patience());
+      // Through a long gap in the pacing, only probes tell the receiver that we are still there.
+      if (!paced || flights_.in_flight() != 0 ||
+          window_.paced_until() > now + kLongestProbeInterval) {
+        prober_.expect(now, patience());
+      }
       due = std::min(
           {prober_.deadline(), flights_.deadline(), paced ? window_.paced_until() : kNever});
     }

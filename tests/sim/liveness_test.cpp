@@ -25,6 +25,18 @@ void check_nobody_was_given_up(const Pair& net) {
   }
 }
 
+TEST_CASE("a sender that paces slowly is not given up in mid-message", "[liveness]") {
+  // Every frame is marked, so the window is at its least when the pause stretches the round trip.
+  Pair net{{.world = {.network = {.mark_frames = 0}}}};
+  net.alice.post_batch(net.bob.peer(), {.size = 16 * kLarge});
+  net.run_for(20ms);
+  net.bob.host.pause();
+  net.run_for(kPeerTimeout / 2);
+  net.bob.host.resume();
+  net.bob.await_messages(1, 10min);
+  CHECK(net.alice.events_of(Event::Kind::failed).empty());
+}
+
 TEST_CASE("64 sends to a peer that dies each end once, on time", "[liveness]") {
   Pair net{{.alice = {.mode = GENERATE(Mode::ordered, Mode::unordered, Mode::at_least_once)}}};
   net.introduce();
