@@ -16,6 +16,7 @@
 #include "pmd-glue/descriptor.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
+#include "pmd-glue/interrupt_thread.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -67,6 +68,11 @@ void check_cpus(const EalArguments& arguments, const Cpus& unpinned) {
   throw Error{"the EAL cannot start (" + cause + "): add --log-level debug to see more"};
 }
 
+void clean_up() noexcept {
+  park_interrupt_thread();
+  rte_eal_cleanup();
+}
+
 void initialise(const EalArguments& arguments, const Cpus& unpinned) {
   std::vector<std::string> words = arguments.words();
   words.insert(words.begin(), "pollux");
@@ -85,7 +91,7 @@ void initialise(const EalArguments& arguments, const Cpus& unpinned) {
   const int error = rte_errno;
   move_this_thread(unpinned);
   if (last_taken < 0) explain_failure(error);
-  rte_eal_cleanup();
+  clean_up();
   throw UsageError{std::string{"the EAL does not expect '"} +
                    argv[static_cast<std::size_t>(last_taken) + 1] +
                    "': put the program's own arguments after '--'"};
@@ -113,7 +119,7 @@ Eal::Eal(std::vector<std::string> arguments) {
   }
 }
 
-Eal::~Eal() { rte_eal_cleanup(); }
+Eal::~Eal() { clean_up(); }
 
 void Eal::check_unused() {
   if (used) refuse_second_start();

@@ -1,4 +1,6 @@
-pmd_glue_sources = files(
+interrupt_thread_sources = files('interrupt_thread.cpp')
+
+pmd_glue_sources = interrupt_thread_sources + files(
   'af_packet.cpp',
   'devargs.cpp',
   'dma_mapping.cpp',

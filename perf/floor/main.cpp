@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pmd-glue/interrupt_thread.hpp"
 #include "roles.hpp"
 
 namespace pollux::perf {
@@ -86,6 +87,7 @@ int run(std::span<char*> arguments) {
     throw std::runtime_error{"the EAL did not start: check the arguments before --"};
   }
   std::cout << play(role, traffic) << '\n' << std::flush;
+  pmd::park_interrupt_thread();
   rte_eal_cleanup();
   return 0;
 }
