@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::string_literals;
 
-constexpr auto kFaults = "--drop 0.03 --duplicate 0.02 --reorder 0.05 --corrupt 0.005";
-
 void verify_each_test_and_mode(const std::string& progress) {
   const Memif link;
   PerfPair pair{link, {.server = progress, .client = progress}};

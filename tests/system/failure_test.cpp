@@ -2,9 +2,12 @@
 
 #include <chrono>
 #include <csignal>
+#include <future>
 #include <list>
+#include <optional>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "programs.hpp"
 
@@ -12,21 +15,34 @@ namespace pollux::test {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr auto kNoticeWithin = 10s;
+#else
+constexpr auto kNoticeWithin = 3s;
+#endif
 
 /// A client with these prints `kUnderWay` once its test runs, and would go on beyond any wait.
 constexpr auto kEndless = "--size 32 --seconds 100 --stats-period 0.02";
 constexpr auto kUnderWay = "msgs/s";
 
-TEST_CASE("a client whose server is killed says so and exits 1, in every mode", "[memif]") {
+TEST_CASE("a client whose server is killed says so and exits 1 within 3 s, in every mode",
+          "[memif]") {
   struct Story {
     Story(const std::string& options, const Setup& setup)
         : pair{link, setup}, client{pair.client() + kEndless + options} {
       client.await(kUnderWay);
       pair.server().signal(SIGKILL);
+      // The end is timed at once, and not after the other stories have begun.
+      ending = std::async(std::launch::async, [this, killed = Clock::now()] {
+        return std::pair{client.finish(), Clock::now() - killed};
+      });
     }
     Memif link;
     PerfPair pair;
     Process client;
+    std::future<std::pair<Ending, Clock::duration>> ending;
   };
 
   // They wait out their timeouts side by side.
@@ -36,7 +52,8 @@ TEST_CASE("a client whose server is killed says so and exits 1, in every mode", 
   stories.emplace_back("--mode at-least-once --test latency", Setup{});
   stories.emplace_back("--mode unreliable --test stream", Setup{});
   for (Story& story : stories) {
-    const Ending ending = story.client.finish();
+    const auto [ending, delay] = story.ending.get();
+    CHECK(delay < kNoticeWithin);
     CHECK(ending.status == 1);
     CHECK_THAT(ending.errors, Catch::Contains("lost the server"));
   }
@@ -97,6 +114,32 @@ TEST_CASE("an interrupted client still reports, and an interrupted server exits 
   check_delivery(figures_of(client.finish()), "ordered");
   pair.server().signal(SIGINT);
   CHECK(pair.server().finish().status == 0);
+}
+
+TEST_CASE("an interrupted client does not wait for a server that has stalled", "[memif]") {
+  const Memif link;
+  PerfPair pair{link, {.client = "--peer-timeout 1000"}};
+  std::optional<Process> client{pair.client() + kEndless};
+  client->await(kUnderWay);
+  pair.server().signal(SIGSTOP);
+
+  const auto interrupt = [&] {
+    client->signal(SIGTERM);
+    const Ending ending = client->finish();
+    CHECK(ending.status == 1);
+    CHECK_THAT(ending.errors, Catch::Contains("interrupted"));
+  };
+  interrupt();  // While it drains.
+  client.emplace(pair.client() + kEndless);
+  client->await("mbufs");
+  interrupt();  // Before its test has begun.
+}
+
+TEST_CASE("a launch that fails for lack of memory ends with its message, every time", "[memif]") {
+  // The EAL's interrupt thread races with the clean-up, so one run shows little.
+  for (int attempt = 0; attempt < 10; ++attempt) {
+    check_refusal(run(server_command(Memif{}, {.eal = "--no-huge -m 2"})), 1, "memory");
+  }
 }
 
 }  // namespace

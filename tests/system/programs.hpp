@@ -14,6 +14,8 @@ inline constexpr std::array<const char*, 3> kTests{"latency", "stream", "rpc"};
 inline constexpr std::array<const char*, 4> kModes{"ordered", "unordered", "at-least-once",
                                                    "unreliable"};
 
+inline constexpr auto kFaults = "--drop 0.03 --duplicate 0.02 --reorder 0.05 --corrupt 0.005";
+
 /// The numbers in pollux-perf's JSON.
 using Figures = std::map<std::string, double>;
 
