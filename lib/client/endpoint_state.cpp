@@ -14,6 +14,11 @@ Attachment attach(std::shared_ptr<channel::Host> host, channel::Driver& driver,
   return attachment;
 }
 
+/// A failed send ends only once the link has let go of its memory, which may be after the timeout.
+void wait_for_link(const Attachment& attachment) noexcept {
+  static_cast<void>(Waiter{attachment, std::chrono::milliseconds{1}}.step());
+}
+
 }  // namespace
 
 EndpointState::EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
@@ -71,7 +76,10 @@ bool EndpointState::advance_close() noexcept {
   if (phase_ != Phase::stopped) return phase_ == Phase::closed;
   // Stopping again moves what did not fit into the ring.
   if (!reader_.ready()) stop_sending();
-  return !reader_.ready();
+  if (reader_.ready()) return false;
+  if (drained()) return true;
+  wait_for_link(attachment_);
+  return false;
 }
 
 Status EndpointState::close(Duration timeout) noexcept {
@@ -87,7 +95,9 @@ Status EndpointState::close(Duration timeout) noexcept {
   stop_receiving();
   while (!drained()) {
     reader_.discard();
-    if (!waiter.step()) stop_sending();
+    if (waiter.step()) continue;
+    stop_sending();
+    if (!drained()) wait_for_link(attachment_);
   }
   stop_sending();
   reader_.discard();

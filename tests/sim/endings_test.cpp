@@ -152,6 +152,18 @@ TEST_CASE("an unreliable sender does not take lost ARP frames for a missing host
   CHECK(net.alice.events.empty());
 }
 
+TEST_CASE("a close that times out waits for the link to let go of a buffer", "[endings]") {
+  Pair net{{.host = {.nic = {.cable = {.bits_per_second = 100'000'000}, .transmit_frames = 1}}}};
+  net.introduce();
+  net.alice.post_batch(net.bob.peer(), {.size = kLarge});
+  net.run_for(100us);
+  SECTION("without handlers") { CHECK(net.alice.endpoint.close(0s) == Status::outcome_unknown); }
+  SECTION("with handlers") {
+    CHECK(net.alice.close(0s) == Status::ok);
+    CHECK(net.alice.events_of(Kind::failed).size() == 1);
+  }
+}
+
 TEST_CASE("a full receive queue does not hide a failure", "[endings]") {
   Pair net{{.alice = {.receive_budget = 4 * kLarge}}};
   net.alice.reading = false;
