@@ -49,7 +49,10 @@ class Link : Pinned {
   [[nodiscard]] virtual std::uint64_t bytes_copied() const noexcept { return 0; }
 
  private:
-  Loans loans_;
+  /// Someone is waiting for lent memory, which a driver may keep until more frames follow.
+  virtual void recall() noexcept {}
+
+  Loans loans_{[this] { recall(); }};
 };
 
 }  // namespace pollux::pmd

@@ -5,8 +5,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <new>
 #include <span>
+#include <utility>
 
 #include "base/pinned.hpp"
 #include "pmd-glue/packet.hpp"
@@ -19,6 +21,9 @@ class Loans : Pinned {
  public:
   /// Stands for all loans made before it was taken.
   enum class Ticket : std::uint32_t {};
+
+  /// `recall` urges the link to let go of what it has sent.
+  explicit Loans(std::function<void()> recall) noexcept : recall_{std::move(recall)} {}
 
   /// Makes a fresh `packet` show `bytes`, which it does not copy.
   void lend(Packet& packet, std::span<const std::byte> bytes) noexcept {
@@ -41,7 +46,9 @@ class Loans : Pinned {
   /// steady traffic cannot keep a ticket waiting.
   [[nodiscard]] bool are_back(Ticket ticket) noexcept {
     for (; epoch_ - static_cast<std::uint32_t>(ticket) < 2; ++epoch_) {
-      if (outstanding_[(epoch_ + 1) % 2] != 0) return false;
+      if (outstanding_[(epoch_ + 1) % 2] == 0) continue;
+      recall_();
+      return false;
     }
     return true;
   }
@@ -49,6 +56,7 @@ class Loans : Pinned {
  private:
   std::uint32_t epoch_ = 0;
   std::array<std::size_t, 2> outstanding_{};
+  std::function<void()> recall_;
 };
 
 }  // namespace pollux::pmd

@@ -8,6 +8,7 @@
 
 #include <pollux/error.hpp>
 
+#include "base/bytes.hpp"
 #include "pmd-glue/dma_mapping.hpp"
 #include "pmd-glue/eal_log.hpp"
 #include "pmd-glue/threads.hpp"
@@ -16,6 +17,8 @@ namespace pollux::pmd {
 namespace {
 
 constexpr std::size_t kMaxDescriptors = 1024;
+/// The EtherType of frames that a station sends to test its own link.
+constexpr std::uint16_t kLoopbackType = 0x9000;
 
 rte_mbuf** as_mbufs(std::span<Packet> packets) noexcept {
   return reinterpret_cast<rte_mbuf**>(packets.data());
@@ -134,6 +137,18 @@ std::size_t Port::make_plain(std::span<Packet> packets) noexcept {
     ++count;
   }
   return count;
+}
+
+void Port::recall() noexcept {
+  if (!traits_.needs_mapping || path_.load(std::memory_order_acquire) == Path::none) return;
+  if (rte_eth_tx_done_cleanup(id_, 0, 0) > 0) return;
+  // Many drivers free only in batches, as they send. A switch drops a frame to its own source.
+  Packet filler = pool_.allocate();
+  if (!filler) return;
+  filler.resize(RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN);
+  std::ranges::fill(filler.bytes(), std::byte{});
+  store(store(store(filler.data(), traits_.mac), traits_.mac), rte_cpu_to_be_16(kLoopbackType));
+  static_cast<void>(transmit({&filler, 1}));
 }
 
 std::shared_ptr<void> Port::map(std::span<std::byte> memory) {

@@ -46,6 +46,7 @@ class Port final : public Link {
   /// What a burst does.
   enum class Path : std::uint8_t { none, direct, plain_frames };
 
+  void recall() noexcept override;
   void configure(const Quirks& quirks, std::size_t max_frame);
   void check(int result, const char* step) const;
   /// Copies those that need it, and returns how many from the front are now plain.
