@@ -57,8 +57,10 @@ class ReceiveBudget {
   enum class Room : std::uint8_t { none, within, beyond };
 
   [[nodiscard]] Room room_for(std::size_t size) const noexcept {
-    if (placing_bytes_ + unread_bytes_ + size <= bytes_) return Room::within;
-    return !placing_beyond_ && unread_bytes_ <= bytes_ / 4 ? Room::beyond : Room::none;
+    const std::size_t used = placing_bytes_ + unread_bytes_;
+    if (used + size <= bytes_) return Room::within;
+    return !placing_beyond_ && used <= bytes_ && unread_bytes_ <= bytes_ / 4 ? Room::beyond
+                                                                             : Room::none;
   }
   void begin_placing(Room room, std::size_t size) noexcept {
     if (room == Room::beyond) {
