@@ -3,6 +3,12 @@
 #include "transport/receiver.hpp"
 
 namespace pollux::transport {
+namespace {
+
+/// Intel's NICs take no longer chain, and may stop their queue when given one.
+constexpr std::size_t kMaxSegments = 8;
+
+}  // namespace
 
 bool Sender::look_up() noexcept {
   if (const auto mac = context_.interface.find(peer_.route.host)) {
@@ -26,12 +32,14 @@ bool Sender::attach(pmd::Packet& packet, std::byte* body, const Segment& segment
   pmd::Packet chain;
   bool whole = true;
   std::size_t copied = 0;
+  std::size_t segments = 1;
   segment.parcel->for_each_part(segment.offset, segment.length, [&](Bytes part, bool lendable) {
     if (!lendable && !chain) {
       body = copy_bytes(body, part);
       copied += part.size();
       return;
     }
+    whole &= ++segments <= kMaxSegments;
     pmd::Packet next = whole ? interface.allocate() : pmd::Packet{};
     whole = static_cast<bool>(next);
     if (!whole) return;
