@@ -13,10 +13,10 @@ constexpr std::uint32_t kOldestShare = 8;
 
 /// Some round trips of a cluster.
 constexpr Duration kPeriod = std::chrono::microseconds{50};
-/// Of the port's rate, headers included. Above it, the port counts as full.
-constexpr double kFull = 0.85;
-/// Stopping a sender risks an idle port, so it waits for more proof than starting one.
-constexpr unsigned kPeriodsToShrink = 4;
+/// Payload, as a part of the port's rate. Above it, the port counts as full.
+constexpr double kFull = 0.9;
+/// Frames. Larger steps build a queue, which shrinks the shortest transfer's congestion window.
+constexpr std::size_t kSpareStep = 8;
 /// A software port's best pace is forgotten slowly, since its peer's core may get slower.
 constexpr double kForgetting = 0.98;
 
@@ -57,12 +57,9 @@ void Grants::adapt() noexcept {
   period_bytes_ = bytes;
   best_rate_ = std::max(best_rate_ * kForgetting, rate);
   if (rate <= kFull * (line_rate_ != 0 ? line_rate_ : best_rate_)) {
-    running_ = std::min(running_ + running_ / 2 + 1, count_);
-    full_periods_ = 0;
-  } else if (++full_periods_ == kPeriodsToShrink) {
-    running_ = std::min(running_, count_);
-    running_ = std::max<std::size_t>(running_ - running_ / 8 - 1, 1);
-    full_periods_ = 0;
+    spare_ = std::min(spare_ + spare_ / 2 + kSpareStep, kMaxWindow * count_ * count_);
+  } else {
+    spare_ = spare_ * 4 / 5;
   }
   assign();
 }
@@ -71,11 +68,14 @@ void Grants::assign() noexcept {
   const auto oldest = std::ranges::min_element(ranked_, {}, &Transfer::serial);
   std::size_t rank = 0;
   for (Transfer& transfer : ranked_) {
-    std::uint32_t granted = &transfer == &*oldest ? kOldestShare : 0;
-    if (rank++ < running_) granted = kMaxWindow;
+    // By the square, so that a few take most of it, and yet many slow ones are soon reached.
+    const std::size_t share = rank == 0 ? kMaxWindow : spare_ / (rank * rank);
+    const auto granted = static_cast<std::uint32_t>(
+        std::clamp<std::size_t>(share, &transfer == &*oldest ? kOldestShare : 0, kMaxWindow));
     if (granted > transfer.granted && transfer.receiver != nullptr)
       scheduler_.wake(*transfer.receiver);
     transfer.granted = granted;
+    ++rank;
   }
 }
 

@@ -12,7 +12,8 @@ namespace pollux::bulk {
 /// Decides which large transfers into one port may run: the shortest remaining first, with a share
 /// for the oldest.
 ///
-/// One sender may be too slow or too far to fill the port, so as many run as it takes to do that.
+/// One sender may be too slow or too far to fill the port, so the others get what it takes to do
+/// that.
 class Grants : Pinned {
  public:
   /// Smaller ones are about over before a grant could reach their sender.
@@ -29,7 +30,7 @@ class Grants : Pinned {
   [[nodiscard]] std::uint32_t grant(Transfer& transfer, transport::Task& receiver) noexcept;
 
  private:
-  /// Lets more or fewer run, by how full the port has been.
+  /// Grants the others more or less, by how full the port has been.
   void adapt() noexcept;
   void assign() noexcept;
   [[nodiscard]] std::uint64_t bytes_arrived() const noexcept;
@@ -41,8 +42,8 @@ class Grants : Pinned {
   /// By what remained of each when it came. Those that run only move further ahead.
   List<Transfer, &Transfer::ranked> ranked_;
   std::size_t count_ = 0;
-  std::size_t running_ = 1;
-  unsigned full_periods_ = 0;
+  /// Frames that the second shortest may have on their way. Later ones get a part of it.
+  std::size_t spare_ = 0;
   std::uint64_t serial_ = 0;
   /// What had arrived of the transfers that have gone.
   std::uint64_t bytes_done_ = 0;
