@@ -33,12 +33,18 @@ bool is_get(const Parcel& parcel) noexcept {
 
 }  // namespace
 
-bool RemoteMemory::has_room(const PeerRecord& peer, const RemoteHead& head) const noexcept {
+bool RemoteMemory::may_begin(const PeerRecord& peer, const RemoteHead& head,
+                             bool serving) const noexcept {
   if (head.kind == Kind::reply) return true;
+  if (!serving) return false;
   // A notice is a message to the application, which must not pile up without bound.
   if (head.notice != 0 && peer.mailbox.budget.credit() == 0) return false;
   return transport_.parcels().has_room_for_reply() &&
          (peer.flow_sender == nullptr || peer.flow_sender->replies() < kMaxRepliesOwed);
+}
+
+bool RemoteMemory::owes_reply(const PeerRecord& peer) noexcept {
+  return peer.flow_sender != nullptr && peer.flow_sender->replies() != 0;
 }
 
 void RemoteMemory::begin(PeerRecord& peer, Transfer& transfer) const noexcept {

@@ -17,9 +17,10 @@ class RemoteMemory {
   RemoteMemory(transport::Transport& transport, Regions& regions) noexcept
       : transport_{transport}, regions_{regions} {}
 
-  /// False while it must wait for room.
-  [[nodiscard]] bool has_room(const transport::PeerRecord& peer,
-                              const transport::RemoteHead& head) const noexcept;
+  /// False while it must wait for room. An endpoint that is not `serving` takes only replies.
+  [[nodiscard]] bool may_begin(const transport::PeerRecord& peer, const transport::RemoteHead& head,
+                               bool serving) const noexcept;
+  [[nodiscard]] static bool owes_reply(const transport::PeerRecord& peer) noexcept;
   /// Says where the bytes of an operation, or of a reply, go.
   void begin(transport::PeerRecord& peer, Transfer& transfer) const noexcept;
   void complete(transport::PeerRecord& peer, Transfer& transfer) noexcept;

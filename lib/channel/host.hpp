@@ -27,6 +27,8 @@ class Control : Pinned {
   /// Throws `Error`.
   [[nodiscard]] virtual std::shared_ptr<Channel> open(const EndpointOptions& options) = 0;
   [[nodiscard]] virtual Outbox& add_outbox(Channel& channel) = 0;
+  /// Starts no more of peers' operations. Says whether those that have run are all answered.
+  [[nodiscard]] virtual bool stop_serving(Channel& channel) = 0;
   /// Tells senders that the port has closed. The endpoint's own sends go on.
   virtual void stop_receiving(Channel& channel) = 0;
   /// Fails every send that has not ended.

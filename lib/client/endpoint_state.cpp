@@ -70,7 +70,7 @@ void EndpointState::begin_close(Duration timeout) noexcept {
 bool EndpointState::advance_close() noexcept {
   if (phase_ == Phase::draining && closing_ && (drained() || !closing_->step())) {
     reader_.release();
-    stop_receiving();
+    stop_receiving(*closing_);
     stop_sending();
   }
   if (phase_ != Phase::stopped) return phase_ == Phase::closed;
@@ -92,7 +92,7 @@ Status EndpointState::close(Duration timeout) noexcept {
   while (signals.awaits_replies.load(std::memory_order_relaxed) && !drained() &&
          !signals.must_poll.load(std::memory_order_relaxed) && waiter.step()) {
   }
-  stop_receiving();
+  stop_receiving(waiter);
   while (!drained()) {
     reader_.discard();
     if (waiter.step()) continue;
@@ -113,9 +113,15 @@ bool EndpointState::drained() const noexcept {
   return std::ranges::all_of(attachment_.channel->outboxes(), &channel::Outbox::drained);
 }
 
-void EndpointState::stop_receiving() noexcept {
-  attachment_.driver->control(
-      [&](channel::Control& engine) { engine.stop_receiving(*attachment_.channel); });
+void EndpointState::stop_receiving(Waiter& waiter) noexcept {
+  channel::Channel& channel = *attachment_.channel;
+  bool answered = false;
+  do {
+    attachment_.driver->control(
+        [&](channel::Control& engine) { answered = engine.stop_serving(channel); });
+  } while (!answered && !channel.signals().must_poll.load(std::memory_order_relaxed) &&
+           waiter.step());
+  attachment_.driver->control([&](channel::Control& engine) { engine.stop_receiving(channel); });
 }
 
 void EndpointState::stop_sending() noexcept {

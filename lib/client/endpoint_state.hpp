@@ -44,7 +44,8 @@ class EndpointState : Pinned {
 
   [[nodiscard]] std::unique_ptr<Submitter> new_submitter();
   [[nodiscard]] bool drained() const noexcept;
-  void stop_receiving() noexcept;
+  /// Peers first get the replies that they are owed, for as long as `waiter` allows.
+  void stop_receiving(Waiter& waiter) noexcept;
   void stop_sending() noexcept;
 
   Attachment attachment_;

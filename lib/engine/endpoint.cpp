@@ -1,5 +1,6 @@
 #include "engine/endpoint.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace pollux::engine {
@@ -26,6 +27,11 @@ Endpoint::~Endpoint() {
   channel_->signals().alarms.fetch_add(1, std::memory_order_release);
 }
 
+bool Endpoint::stop_serving() noexcept {
+  serving_ = false;
+  return std::ranges::none_of(peers, bulk::RemoteMemory::owes_reply);
+}
+
 bool Endpoint::settle() noexcept {
   const bool freed = inbox_.reclaim();
   const bool told = endings_.pump();
@@ -49,7 +55,8 @@ bool Endpoint::deliver(const transport::Delivery& delivery, pmd::Packet& packet)
 }
 
 Landing* Endpoint::begin(transport::PeerRecord& peer, const transport::Offer& offer) noexcept {
-  if (offer.remote != nullptr && !shared_.remote.has_room(peer, *offer.remote)) return nullptr;
+  if (offer.remote != nullptr && !shared_.remote.may_begin(peer, *offer.remote, serving_))
+    return nullptr;
   Transfer& transfer = *shared_.transfers.create(offer);
   if (offer.remote != nullptr) {
     transfer.head = *offer.remote;

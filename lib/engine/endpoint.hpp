@@ -27,6 +27,9 @@ class Endpoint final : public transport::Mailbox {
 
   void post(const channel::Block& block) noexcept { placement_.post(block); }
 
+  /// As `channel::Control::stop_serving`.
+  [[nodiscard]] bool stop_serving() noexcept;
+
   /// Follows the application's reading, and says whether it had moved.
   bool settle() noexcept;
 
@@ -57,6 +60,7 @@ class Endpoint final : public transport::Mailbox {
   Placement placement_;
   Endings endings_;
   bool must_poll_ = false;
+  bool serving_ = true;
 };
 
 }  // namespace pollux::engine

@@ -22,6 +22,9 @@ class EndpointTable final : public channel::Control {
 
   [[nodiscard]] std::shared_ptr<channel::Channel> open(const EndpointOptions& options) override;
   [[nodiscard]] channel::Outbox& add_outbox(channel::Channel& channel) override;
+  [[nodiscard]] bool stop_serving(channel::Channel& channel) override {
+    return endpoint_of(channel).stop_serving();
+  }
   void stop_receiving(channel::Channel& channel) override;
   void stop_sending(channel::Channel& channel) override;
   void close(channel::Channel& channel) override;
