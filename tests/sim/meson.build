@@ -3,12 +3,15 @@ subdir('random')
 sim_sources = files(
   '../support/allocations.cpp',
   'allocation_test.cpp',
+  'bulk_test.cpp',
   'endings_test.cpp',
+  'grants_test.cpp',
   'liveness_test.cpp',
   'messages_test.cpp',
   'model_test.cpp',
   'modes_test.cpp',
   'overload_test.cpp',
+  'remote_memory_test.cpp',
   'story.cpp',
   'wire_test.cpp',
 )

@@ -57,12 +57,12 @@ void Host::resume() {
 
 void Host::kill() noexcept {
   if (alive()) std::exchange(process_, nullptr)->kill();
+  nic_.reset();
   ++changes_;
 }
 
 void Host::restart() {
   kill();
-  nic_.reset();
   const std::size_t spare = pool_.capacity() - std::min(pool_.capacity(), engine::kWorkingPackets);
   const engine::Config config{.address = address_,
                               .prefix_length = world_.options().subnet.prefix_length,

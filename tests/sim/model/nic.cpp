@@ -4,7 +4,14 @@
 #include <cstring>
 #include <utility>
 
+#include "tests/sim/model/world.hpp"
+
 namespace pollux::sim {
+namespace {
+
+constexpr std::size_t kMaxSegments = 8;
+
+}  // namespace
 
 Nic::Nic(Scheduler& scheduler, Network& network, pmd::Pool& pool, const pmd::MacAddress& mac,
          const NicOptions& options, const std::function<void()>& wake)
@@ -21,8 +28,10 @@ Nic::Nic(Scheduler& scheduler, Network& network, pmd::Pool& pool, const pmd::Mac
       arrived_{scheduler.memory()} {}
 
 pmd::LinkTraits Nic::traits() const noexcept {
-  return {
-      .mac = mac_, .trusted = options_.trusted, .bits_per_second = options_.cable.bits_per_second};
+  return {.mac = mac_,
+          .trusted = options_.trusted,
+          .bits_per_second = options_.cable.bits_per_second,
+          .needs_mapping = options_.reach != Reach::anything};
 }
 
 std::size_t Nic::receive(std::span<pmd::Packet> packets) noexcept {
@@ -42,16 +51,56 @@ std::size_t Nic::receive(std::span<pmd::Packet> packets) noexcept {
 }
 
 std::size_t Nic::transmit(std::span<pmd::Packet> packets) noexcept {
-  const std::size_t count = std::min(packets.size(), options_.transmit_frames - output_.depth());
+  const std::size_t count =
+      std::min(packets.size(), options_.transmit_frames - output_.depth() - stalled_.size());
   for (pmd::Packet& packet : packets.first(count)) {
-    Frame frame{std::pmr::vector<std::byte>(std::max(packet.size(), Frame::kMinBytes),
-                                            scheduler_.memory())};
-    packet.copy_to(frame.bytes.data());
-    packet = {};
-    output_.push(std::move(frame));
+    if (scheduler_.now() < stalled_until_ || !stalled_.empty()) {
+      stalled_.push_back(std::move(packet));
+    } else {
+      send(std::move(packet));
+    }
   }
-  if (count < packets.size()) room_.set_no_later_than(output_.next_departure());
+  if (count < packets.size() && output_.depth() != 0)
+    room_.set_no_later_than(output_.next_departure());
   return count;
+}
+
+std::shared_ptr<void> Nic::map(std::span<std::byte> memory) {
+  if (options_.reach == Reach::nothing) return nullptr;
+  auto mapping = std::make_shared<Bytes>(memory);
+  mappings_.push_back(mapping);
+  return mapping;
+}
+
+void Nic::reset() noexcept {
+  arrived_.clear();
+  stalled_.clear();
+}
+
+void Nic::send(pmd::Packet packet) {
+  for (const rte_mbuf* part = packet.mbuf(); part != nullptr; part = part->next) {
+    if (RTE_MBUF_HAS_EXTBUF(part) &&
+        !reaches({rte_pktmbuf_mtod(part, std::byte*), part->data_len})) {
+      World::fail("a NIC was lent memory that is not mapped");
+    }
+  }
+  if (packet.mbuf()->nb_segs > kMaxSegments) World::fail("a NIC was given too long a chain");
+  Frame frame{
+      std::pmr::vector<std::byte>(std::max(packet.size(), Frame::kMinBytes), scheduler_.memory())};
+  packet.copy_to(frame.bytes.data());
+  output_.push(std::move(frame));
+}
+
+void Nic::end_stall() {
+  for (pmd::Packet& packet : std::exchange(stalled_, {})) send(std::move(packet));
+  wake_();
+}
+
+bool Nic::reaches(Bytes bytes) const {
+  return options_.reach == Reach::anything || std::ranges::any_of(mappings_, [&](const auto& weak) {
+           const std::shared_ptr<Bytes> mapping = weak.lock();
+           return mapping && mapping->begin() <= bytes.begin() && bytes.end() <= mapping->end();
+         });
 }
 
 void Nic::on_arrival(Frame frame) {

@@ -4,7 +4,11 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <span>
+#include <vector>
+
+#include <pollux/buffer.hpp>
 
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
@@ -12,15 +16,19 @@
 
 namespace pollux::sim {
 
+/// Which lent memory a NIC can read.
+enum class Reach : std::uint8_t { anything, mapped, nothing };
+
 struct NicOptions {
   Cable cable;
   std::size_t transmit_frames = 512;
   std::size_t receive_frames = 1024;
   /// Tells the engine that frames cannot be damaged, which spares it the checksums.
   bool trusted = false;
+  Reach reach = Reach::anything;
 };
 
-/// A host's port. It copies each frame out of its mbuf or into one, and so holds none itself.
+/// A host's port. It copies each frame out of its mbuf or into one, and holds none unless stalled.
 class Nic final : public pmd::Link {
  public:
   /// `wake` is called when a frame has arrived, and when a full transmit ring has room again.
@@ -30,9 +38,12 @@ class Nic final : public pmd::Link {
   [[nodiscard]] pmd::LinkTraits traits() const noexcept override;
   [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override;
   [[nodiscard]] std::size_t transmit(std::span<pmd::Packet> packets) noexcept override;
+  [[nodiscard]] std::shared_ptr<void> map(std::span<std::byte> memory) override;
 
-  /// Forgets the frames that have arrived.
-  void reset() noexcept { arrived_.clear(); }
+  /// For this long it takes packets as ever, but reads and frees them only at the end.
+  void stall_for(Duration time) { stall_.set(stalled_until_ = scheduler_.now() + time); }
+  /// Forgets the frames that have arrived, and those that a stall has kept.
+  void reset() noexcept;
 
   [[nodiscard]] const Line& output() const noexcept { return output_; }
   [[nodiscard]] SwitchPort& switch_port() noexcept { return switch_port_; }
@@ -40,6 +51,9 @@ class Nic final : public pmd::Link {
   [[nodiscard]] std::uint64_t missed() const noexcept { return missed_; }
 
  private:
+  void send(pmd::Packet packet);
+  void end_stall();
+  [[nodiscard]] bool reaches(Bytes bytes) const;
   void on_arrival(Frame frame);
 
   Scheduler& scheduler_;
@@ -52,6 +66,10 @@ class Nic final : public pmd::Link {
   Alarm room_;
   std::pmr::deque<Frame> arrived_;
   std::uint64_t missed_ = 0;
+  std::vector<std::weak_ptr<Bytes>> mappings_;
+  std::vector<pmd::Packet> stalled_;
+  Instant stalled_until_;
+  Alarm stall_{scheduler_, [this] { end_stall(); }};
 };
 
 }  // namespace pollux::sim

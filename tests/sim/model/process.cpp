@@ -77,4 +77,8 @@ std::size_t Process::transmit(std::span<pmd::Packet> packets) noexcept {
   return packets.size();
 }
 
+std::shared_ptr<void> Process::map(std::span<std::byte> memory) {
+  return host_ != nullptr ? host_->nic().map(memory) : nullptr;
+}
+
 }  // namespace pollux::sim

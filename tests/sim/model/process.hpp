@@ -43,6 +43,7 @@ class Process final : public channel::Host, channel::Driver, Clock, pmd::Link {
   [[nodiscard]] pmd::LinkTraits traits() const noexcept override { return traits_; }
   [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override;
   [[nodiscard]] std::size_t transmit(std::span<pmd::Packet> packets) noexcept override;
+  [[nodiscard]] std::shared_ptr<void> map(std::span<std::byte> memory) override;
 
   /// Tells the host that the application has used the engine. False if that may not run now.
   bool enter() noexcept;
