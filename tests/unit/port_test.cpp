@@ -1,9 +1,11 @@
 #include "pmd-glue/port.hpp"
 
 #include <rte_dev.h>
+#include <rte_eal.h>
 #include <rte_ethdev.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <filesystem>
@@ -13,9 +15,11 @@
 
 #include <catch2/catch.hpp>
 
+#include "base/mapping.hpp"
 #include "pmd-glue/memif_relay.hpp"
 #include "pmd-glue/net_ring.hpp"
 #include "tests/support/packets.hpp"
+#include "tests/support/skip.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -61,6 +65,58 @@ TEST_CASE_METHOD(Ring, "net_ring delivers a plain mbuf of the receiver's own", "
     CHECK(bytes_of(received[i]) == frame);
   }
   CHECK(pool.in_use() == 4);
+}
+
+TEST_CASE_METHOD(Ring, "a port that takes only plain frames copies what is lent, and counts it",
+                 "[port]") {
+  const Frame frame = test::pattern(200);
+  Packet packet = test::make_packet(pool, Frame(frame.begin(), frame.begin() + 64));
+  Packet lent = pool.allocate();
+  port.loans().lend(lent, std::span{frame}.subspan(64));
+  packet.append(std::move(lent));
+  const Loans::Ticket ticket = port.loans().ticket();
+  CHECK_FALSE(port.loans().are_back(ticket));
+
+  REQUIRE(port.transmit({&packet, 1}) == 1);
+  CHECK(port.loans().are_back(ticket));
+  CHECK(port.bytes_copied() == 136);
+  std::array<Packet, kBurst> received;
+  REQUIRE(port.receive(received) == 1);
+  CHECK(bytes_of(received[0]) == frame);
+}
+
+TEST_CASE("a device that keeps a loan is given frames to push it out", "[port]") {
+  Pool pool = test::make_pool();
+  // Taken for a device, net_ring keeps what it is given until that is received.
+  Port port{plug_in(Devargs{unique("net_ring")}), Quirks{}, pool};
+  const Frame frame = test::pattern(200);
+  Packet lent = pool.allocate();
+  port.loans().lend(lent, frame);
+  REQUIRE(port.transmit({&lent, 1}) == 1);
+  const Loans::Ticket ticket = port.loans().ticket();
+  CHECK_FALSE(port.loans().are_back(ticket));
+
+  std::array<Packet, kBurst> received;
+  REQUIRE(port.receive(received) == 2);
+  CHECK(std::ranges::equal(received[1].bytes().first(6),
+                           std::as_bytes(std::span<const std::uint8_t>{port.traits().mac})));
+  received = {};
+  CHECK(port.loans().are_back(ticket));
+  CHECK(port.receive(received) == 0);
+}
+
+TEST_CASE_METHOD(Ring, "no page is mapped for a device twice", "[port]") {
+  if (rte_eal_iova_mode() != RTE_IOVA_VA) SKIP("devices here work on physical addresses");
+  const Mapping mapping{8 * kPage};
+  const std::span memory{mapping.data(), mapping.size()};
+  std::shared_ptr<void> first = port.map(memory.subspan(2 * kPage, kPage + 1));
+  REQUIRE(first);
+
+  CHECK_FALSE(port.map(memory.subspan(3 * kPage + 1, 2 * kPage)));
+  CHECK_FALSE(port.map(memory));
+  CHECK(port.map(memory.subspan(4 * kPage)));
+  first.reset();
+  CHECK(port.map(memory));
 }
 
 TEST_CASE_METHOD(Ring, "a full port leaves the packet with its caller", "[port]") {
