@@ -77,7 +77,8 @@ bool EndpointState::advance_close() noexcept {
   // Stopping again moves what did not fit into the ring.
   if (!reader_.ready()) stop_sending();
   if (reader_.ready()) return false;
-  if (drained()) return true;
+  // A dedicated engine may have reported the last ending just now.
+  if (drained()) return !reader_.ready();
   wait_for_link(attachment_);
   return false;
 }

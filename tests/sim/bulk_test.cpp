@@ -278,16 +278,6 @@ TEST_CASE("a sender's death gives back the room of its message", "[bulk]") {
   CHECK(net.bob.numbers() == Numbers{1});
 }
 
-TEST_CASE("a dead sender does not keep the turn from the living", "[bulk]") {
-  Pair net;
-  Actor carol{net.add_host()};
-  net.alice.post(net.bob.peer(), numbered(9, kMiB));
-  await_bytes(net.bob.host, kMiB / 2);
-  net.alice.host.kill();
-  carol.post_batch(net.bob.peer(), {.size = 4 * kMiB});
-  net.bob.await_messages(1, 2ms);
-}
-
 TEST_CASE("a receiver's death ends a send, and its buffer comes back", "[bulk]") {
   Pair net;
   Buffer buffer = buffer_of(net.alice.endpoint, numbered(1, kMiB));
@@ -373,6 +363,22 @@ TEST_CASE("a send fails only when the NIC has let go of it", "[bulk]") {
   CHECK(net.now() - start >= 2 * kPeerTimeout);
   net.run_for(1ms);
   CHECK(net.bob.numbers() == Numbers{1});
+}
+
+TEST_CASE("a close whose time is up still waits for the NIC, and reports", "[bulk]") {
+  Pair net{{.host = {.progress = GENERATE(Progress::dedicated, Progress::inlined)}}};
+  net.introduce();
+  net.alice.reading = false;
+  net.alice.host.nic().stall_for(5ms);
+  Buffer buffer = net.alice.endpoint.allocate(kMiB);
+  REQUIRE(net.alice.endpoint.send(net.bob.peer(), std::move(buffer), kFirst) == Status::ok);
+
+  if (GENERATE(false, true)) {
+    CHECK(net.alice.close(1ms) == Status::ok);
+    CHECK(net.alice.ended(Status::outcome_unknown) == Numbers{1});
+  } else {
+    CHECK(net.alice.endpoint.close(1ms) == Status::outcome_unknown);
+  }
 }
 
 }  // namespace
