@@ -51,13 +51,18 @@ std::uint32_t Grants::grant(Transfer& transfer, transport::Task& receiver) noexc
 
 void Grants::adapt() noexcept {
   const std::uint64_t bytes = bytes_arrived();
-  const double rate = static_cast<double>(bytes - period_bytes_) /
-                      static_cast<double>((scheduler_.now() - period_start_).count());
+  const Duration elapsed = scheduler_.now() - period_start_;
+  const double rate =
+      static_cast<double>(bytes - period_bytes_) / static_cast<double>(elapsed.count());
   period_start_ = scheduler_.now();
   period_bytes_ = bytes;
   best_rate_ = std::max(best_rate_ * kForgetting, rate);
   if (rate <= kFull * (line_rate_ != 0 ? line_rate_ : best_rate_)) {
-    spare_ = std::min(spare_ + spare_ / 2 + kSpareStep, kMaxWindow * count_ * count_);
+    // When those in front are stuck, only a rare probe brings us here.
+    const std::size_t most = kMaxWindow * count_ * count_;
+    for (auto periods = elapsed / kPeriod; periods > 0 && spare_ != most; --periods) {
+      spare_ = std::min(spare_ + spare_ / 2 + kSpareStep, most);
+    }
   } else {
     spare_ = spare_ * 4 / 5;
   }

@@ -111,6 +111,22 @@ TEST_CASE("the link stays full when the shortest transfer has a slow sender", "[
   CHECK(net.elapsed() < time_for(52 * kMiB) * 10 / 9);
 }
 
+TEST_CASE("dead senders do not keep the turn from the living", "[grants]") {
+  Incast net;
+  std::vector<Host*> doomed;
+  for (int count = GENERATE(1, 60); count > 0; --count) {
+    Actor& sender = net.add_sender();
+    net.send(sender, 2 * kMiB);
+    doomed.push_back(&sender.host);
+  }
+  await_bytes(net.receiver, kMiB);
+  for (Host* host : doomed) host->kill();
+  net.send(net.add_sender(), 4 * kMiB);
+  net.await(1);
+
+  CHECK(net.elapsed() < 5ms);
+}
+
 TEST_CASE("a hundred senders keep the link full through a shallow queue", "[grants]") {
   Incast net{128};
   for (int count = 0; count < 100; ++count) net.send(net.add_sender(), kMiB);
