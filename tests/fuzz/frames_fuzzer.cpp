@@ -23,7 +23,7 @@ constexpr std::uint16_t kPort = 7000;
 constexpr std::size_t kMaxMessage = std::size_t{32} << 10U;
 constexpr std::size_t kMaxPayload = net::payload_within(1500);
 constexpr int kMaxSteps = 64;
-constexpr HostOptions kHost{.arena_bytes = std::size_t{1} << 20U};
+constexpr HostOptions kHost{.arena_bytes = std::size_t{16} << 20U};
 
 constexpr std::array<std::byte, kMaxMessage> kZeros{};
 
@@ -32,6 +32,11 @@ struct Side {
   std::optional<Endpoint> endpoint;
   /// The last incarnation that it heard from.
   Peer heard;
+  /// Each is exactly a heap block, so a sanitizer sees a write past it, or after its region closed.
+  std::vector<std::byte> memory;
+  Region region;
+  std::vector<std::byte> constant = std::vector<std::byte>(kMaxMessage);
+  Region read_only;
 };
 
 class Script : Pinned {
@@ -56,12 +61,11 @@ class Script : Pinned {
     return input_.ConsumeIntegralInRange<std::size_t>(0, limit - 1);
   }
 
-  Peer other(const Side& side) {
-    return Peer{{sides_[&side == sides_.data() ? 1 : 0].host.address(), kPort}};
-  }
+  Side& opposite(const Side& side) { return sides_[&side == sides_.data() ? 1 : 0]; }
+  Peer other(const Side& side) { return Peer{{opposite(side).host.address(), kPort}}; }
 
   void step(Side& side) {
-    switch (below(12)) {
+    switch (below(16)) {
       case 0: return send(side, below(256));
       case 1: return send(side, below(kMaxMessage));
       case 2: return read(side);
@@ -75,6 +79,11 @@ class Script : Pinned {
         world_.run_for(1ms);
         static_cast<void>(side.endpoint->unwatch(other(side)));
         return;
+      case 8:
+      case 9: return operate(side);
+      case 10: return renew_regions(side);
+      case 11:
+        return static_cast<void>(side.endpoint->post(side.endpoint->allocate(below(kMaxMessage))));
       default: return forge();
     }
   }
@@ -84,8 +93,31 @@ class Script : Pinned {
     side.endpoint = side.host.open({.port = kPort,
                                     .mode = static_cast<Mode>(below(4)),
                                     .receive_budget = kMaxMessage / (1 + below(2)),
-                                    .max_message = kMaxMessage});
+                                    .max_message = kMaxMessage,
+                                    .receive = static_cast<Receive>(below(2))});
     side.heard = other(side);
+    renew_regions(side);
+  }
+
+  static void renew_regions(Side& side) {
+    side.region.close();
+    side.memory = std::vector<std::byte>(kMaxMessage, std::byte{1});
+    side.region = side.endpoint->region(side.memory, Rights::read | Rights::write | Rights::atomic);
+    side.read_only = side.endpoint->region(side.constant, Rights::read);
+  }
+
+  void operate(Side& side) {
+    const Side& target = opposite(side);
+    const Region& region = below(4) == 3 ? target.read_only : target.region;
+    const Remote remote{other(side), region.key(),
+                        below(input_.ConsumeBool() ? 16 : kMaxMessage + 8)};
+    const Slice slice = side.region.slice(0, below(input_.ConsumeBool() ? 256 : kMaxMessage));
+    const SendOptions options{.confirm = input_.ConsumeBool(), .notice = input_.ConsumeBool()};
+    switch (below(3)) {
+      case 0: return static_cast<void>(side.endpoint->try_put(remote, slice, options));
+      case 1: return static_cast<void>(side.endpoint->try_get(remote, slice, options));
+      default: return static_cast<void>(side.endpoint->try_fetch_add(remote, 1, options));
+    }
   }
 
   void send(Side& side, std::size_t size) {
@@ -151,6 +183,7 @@ class Script : Pinned {
     for (const Side& side : sides_) {
       // Only the other side has had a cookie, and only it is ever sent to.
       if (peers_of(side.host) > 1) World::fail("a forged frame has made a peer record");
+      if (as_text(side.constant) != as_text(kZeros)) World::fail("a read-only region has changed");
     }
   }
 
@@ -159,6 +192,8 @@ class Script : Pinned {
     Side& victim = sides_[0];
     sides_[1].host.kill();
     static_cast<void>(sides_[1].endpoint->close({}));
+    sides_[1].region.close();
+    sides_[1].read_only.close();
     sides_[1].endpoint.reset();
     for (const Duration time : {Duration{5s}, 2 * transport::kRetirement}) {
       read(victim);

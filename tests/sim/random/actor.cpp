@@ -74,7 +74,7 @@ const Send* Actor::try_send(const Peer& to, std::size_t size, SendOptions option
   const Send send = draft(to, size, options);
   const Bytes bytes = bytes_of(send);
   Sender& sender = sender_of(send);
-  switch (dice_.below(4)) {
+  switch (dice_.below(5)) {
     case 0: {
       const std::size_t cut = dice_.below(bytes.size() + 1);
       const std::array pieces{bytes.first(cut), Bytes{}, bytes.subspan(cut)};
@@ -85,10 +85,45 @@ const Send* Actor::try_send(const Peer& to, std::size_t size, SendOptions option
       copy_bytes(buffer.data(), bytes);
       return record(send, sender.try_send(to, std::move(buffer), send.options));
     }
+    case 2: return record(send, try_send_slices(send));
     default:
       return record(send, send.options.tag == 0 ? sender.try_send(to, bytes)
                                                 : sender.try_send(to, bytes, send.options));
   }
+}
+
+Status Actor::try_send_slices(const Send& send) {
+  const Bytes header = bytes_of(send).first(dice_.up_to(send.size));
+  const Region& region = add_area(bytes_of(send), Rights::none).region();
+  std::vector<Slice> slices;
+  std::size_t at = header.size();
+  for (std::size_t more = dice_.up_to(kMaxSlices - 1); more > 0; --more) {
+    at += slices.emplace_back(region.slice(at, dice_.up_to(send.size - at))).size();
+  }
+  slices.push_back(region.slice(at, send.size - at));
+  return sender_of(send).try_send(send.to, header, slices, send.options);
+}
+
+void Actor::post(std::size_t size) {
+  history_.trace(life_, " posts ", size, " B");
+  if (endpoint_.post(endpoint_.allocate(size)) != Status::ok)
+    history_.fault("post was refused: ", life_);
+  host_.wake();
+}
+
+const Area& Actor::add_area(Bytes content, Rights rights) {
+  return *areas_.emplace_back(
+      &history_.areas.emplace_back(endpoint_, content, rights, dice_.chance(0.5)));
+}
+
+void Actor::close_area() {
+  if (areas_.empty()) return;
+  const auto chosen =
+      areas_.end() - 1 - static_cast<std::ptrdiff_t>(dice_.up_to(areas_.size() - 1));
+  Area& area = **chosen;
+  areas_.erase(chosen);
+  history_.trace(life_, " closes a region of ", area.content().size(), " B");
+  area.close();
 }
 
 void Actor::send_and_wait(const Peer& to, std::size_t size, Duration timeout) {
@@ -214,6 +249,7 @@ void Actor::end(Life::End how, Duration timeout) {
   if (how == Life::End::drained && life_.handles_events && life_.untold != Status::ok) {
     history_.fault("close hands over every event: ", life_);
   }
+  for (Area* area : areas_) area->close();
   for (const auto& [send, buffer] : kept_) {
     if (as_text(buffer.bytes()) != as_text(bytes_of(*send))) {
       history_.fault("what is kept stays unaltered: ", *send);

@@ -18,6 +18,7 @@ class Actor : Pinned {
   Actor(Host& host, const EndpointOptions& options, History& history, Dice& dice);
 
   [[nodiscard]] const Life& life() const { return life_; }
+  [[nodiscard]] Endpoint& endpoint() { return endpoint_; }
   /// Incarnations that it has heard from, some of which may be gone.
   [[nodiscard]] const std::vector<Peer>& acquaintances() const { return acquaintances_; }
 
@@ -27,6 +28,11 @@ class Actor : Pinned {
   const Send* try_send(const Peer& to, std::size_t size, SendOptions options);
   void send_and_wait(const Peer& to, std::size_t size, Duration timeout);
   void send_burst(const Peer& to, std::size_t count, std::size_t largest);
+  void post(std::size_t size);
+  /// A region that lasts until `close_area` picks it, or the actor ends.
+  const Area& add_area(Bytes content, Rights rights);
+  /// One of the newest. It may block.
+  void close_area();
   void watch(const Peer& peer);
   void unwatch(const Peer& peer);
 
@@ -44,6 +50,7 @@ class Actor : Pinned {
   [[nodiscard]] SendOptions draw_options();
   [[nodiscard]] Send draft(const Peer& to, std::size_t size, SendOptions options);
   [[nodiscard]] Sender& sender_of(const Send& send);
+  [[nodiscard]] Status try_send_slices(const Send& send);
   const Send* record(Send send, Status status);
   void read();
   void on_message(const Message& message);
@@ -64,6 +71,7 @@ class Actor : Pinned {
   int answers_left_ = 20;
   std::vector<Peer> acquaintances_;
   std::vector<std::pair<const Send*, Buffer>> kept_;
+  std::vector<Area*> areas_;
   /// Those that a `writable` event is owed for.
   std::set<Address> blocked_;
   std::map<Address, Peer> watched_;

@@ -5,6 +5,7 @@
 
 #include "base/bytes.hpp"
 #include "tests/sim/model/random.hpp"
+#include "tests/sim/random/operations.hpp"
 
 namespace pollux::sim::randomized {
 namespace {
@@ -77,6 +78,7 @@ void History::add(Life& reader, const Event& event, Instant after) {
           static_cast<std::uint32_t>(event.peer.incarnation()));
   }
   reader.sightings.push_back({.event = event, .tick = ++tick_, .after = after, .at = now()});
+  if (event.tag >= kFirstOperation) return follow_operation(*this, reader, event);
   if (event.kind != Event::Kind::completed && event.tag == 0) return;
 
   const auto found = sends.find(static_cast<std::uint32_t>(event.tag));

@@ -13,13 +13,17 @@
 #include <pollux/pollux.hpp>
 
 #include "base/time.hpp"
+#include "tests/sim/random/area.hpp"
 
 namespace pollux::sim::randomized {
 
 /// Orders all that applications do and see, also within one instant.
 using Tick = std::uint64_t;
 
-inline constexpr std::size_t kLargestMessage = std::size_t{400} << 10U;
+inline constexpr std::size_t kLargeMessage = std::size_t{400} << 10U;
+inline constexpr std::size_t kLargestMessage = std::size_t{3} << 20U;
+/// Operations' tags start here, above those of sends.
+inline constexpr std::uint64_t kFirstOperation = std::uint64_t{1} << 32U;
 
 struct Life;
 
@@ -44,6 +48,26 @@ struct Send {
   /// Only a send with a tag can be matched with its event.
   std::optional<Event> ending;
   Tick ended = 0;
+};
+
+/// A put, a get or a fetch_add that has been taken.
+struct Operation {
+  enum class Kind : std::uint8_t { put, get, fetch_add };
+
+  std::uint64_t tag = 0;
+  Kind kind = Kind::put;
+  const Life* from = nullptr;
+  const Life* target = nullptr;
+  const Area* local = nullptr;
+  const Area* remote = nullptr;
+  std::size_t size = 0;
+  /// Why the target should refuse it.
+  Cause flaw = Cause::none;
+  bool notice = false;
+  int notices = 0;
+  std::optional<Event> ending;
+  /// What a get's region held at its ending.
+  std::string filled;
 };
 
 /// A message or an event, as an application saw it.
@@ -123,6 +147,8 @@ class History {
   std::deque<Life> lives;
   /// By id, as a burst's drafts take theirs before any is sent.
   std::map<std::uint32_t, Send> sends;
+  std::map<std::uint64_t, Operation> operations;
+  std::deque<Area> areas;
   std::deque<Outage> outages;
   Duration peer_timeout{};
   /// Whether the network has made copies of frames.

@@ -1,6 +1,15 @@
 random_trials = declare_dependency(
   link_whole: static_library('random-trials',
-    files('actor.cpp', 'history.cpp', 'moves.cpp', 'promises.cpp', 'random_test.cpp', 'trial.cpp'),
+    files(
+      'actor.cpp',
+      'area.cpp',
+      'history.cpp',
+      'moves.cpp',
+      'operations.cpp',
+      'promises.cpp',
+      'random_test.cpp',
+      'trial.cpp',
+    ),
     dependencies: [catch2, simulator],
     override_options: ['optimization=1'],
     build_by_default: false,

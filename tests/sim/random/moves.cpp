@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "tests/sim/random/operations.hpp"
 #include "tests/sim/random/trial.hpp"
 
 namespace pollux::sim::randomized {
@@ -39,7 +40,8 @@ void send_few(Trial& trial, Seat& seat) {
 }
 
 void send_large(Trial& trial, Seat& seat) {
-  const std::size_t most = trial.dice.chance(0.15) ? kLargestMessage - 1024 : 40'000;
+  std::size_t most = trial.dice.chance(0.15) ? kLargeMessage : 40'000;
+  if (trial.dice.chance(0.02)) most = kLargestMessage - 1024;
   const std::size_t size = trial.dice.below(most);
   seat.actor->try_send(draw_peer(trial, seat), size);
 }
@@ -58,6 +60,23 @@ void flood(Trial& trial, Seat& seat) {
     seat.actor->send_and_wait(to, size, trial.dice.up_to(1s));
     return;
   }
+}
+
+void post(Trial& trial, Seat& seat) {
+  seat.actor->post(trial.dice.below(kLargeMessage / trial.dice.one_of({1U, 20U})));
+}
+
+void close_region(Trial& /*trial*/, Seat& seat) { seat.actor->close_area(); }
+
+void use_remote_memory(Trial& trial, Seat& seat) {
+  Seat& target = trial.dice.among(trial.seats);
+  if (!target.actor || target.host->paused() || !seat.actor->life().handles_events) return;
+  for (std::uint64_t count = 1 + trial.dice.up_to(4); count > 0; --count) {
+    operate(*seat.actor, *target.actor, trial.history, trial.dice);
+  }
+  if (!trial.dice.chance(0.4)) return;
+  trial.world.run_for(trial.dice.up_to(500us));
+  close_region(trial, *trial.dice.one_of({&seat, &target}));
 }
 
 void watch(Trial& trial, Seat& seat) { seat.actor->watch(draw_peer(trial, seat)); }
@@ -103,6 +122,14 @@ void pause(Trial& trial, Seat& seat) {
   trial.after(begin_outage(trial, " pauses", host.address(), true), [&] { host.resume(); });
 }
 
+void stall(Trial& trial, Seat& seat) {
+  const Duration length = trial.dice.up_to(trial.history.peer_timeout / 8);
+  const Ipv4 host = seat.host->address();
+  trial.history.trace(to_string(host), "'s NIC stalls for ", length.count(), " ns");
+  trial.history.outages.push_back({host, trial.world.now(), trial.world.now() + length});
+  seat.host->nic().stall_for(length);
+}
+
 void partition(Trial& trial, Seat& seat) {
   Host& host = *seat.host;
   trial.world.partition({&host});
@@ -143,10 +170,25 @@ void idle(Trial& trial, Seat& /*seat*/) {
 }
 
 constexpr std::array kMoves{
-    Move{24, send_few}, Move{6, send_large},     Move{6, send_burst},   Move{3, flood},
-    Move{2, watch},     Move{1, unwatch},        Move{4, pace_reading}, Move{4, close},
-    Move{2, kill},      Move{2, pause},          Move{2, partition},    Move{1, lose_everything},
-    Move{2, idle},      Move{2, change_weather}, Move{3, replay},
+    Move{24, send_few},
+    Move{6, send_large},
+    Move{6, send_burst},
+    Move{3, flood},
+    Move{2, watch},
+    Move{1, unwatch},
+    Move{4, pace_reading},
+    Move{4, close},
+    Move{2, kill},
+    Move{2, pause},
+    Move{2, partition},
+    Move{1, lose_everything},
+    Move{2, idle},
+    Move{2, change_weather},
+    Move{3, replay},
+    Move{2, post},
+    Move{10, use_remote_memory},
+    Move{4, close_region},
+    Move{2, stall},
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <boost/range/adaptor/reversed.hpp>
 
+#include "tests/sim/random/operations.hpp"
 #include "transport/peer_table.hpp"
 
 namespace pollux::sim::randomized {
@@ -246,7 +247,7 @@ bool is_true(const History& history, const Life& life, const Sighting& seen) {
     case Cause::out_of_range:
     case Cause::misaligned:
     case Cause::no_right:
-    case Cause::region_closed:
+    case Cause::region_closed: return seen.event.tag >= kFirstOperation;
     case Cause::none:
     case Cause::too_many_peers: return false;
   }
@@ -266,6 +267,7 @@ void check_causes(History& history, const Life& life) {
 }  // namespace
 
 void check_promises(History& history) {
+  check_operations(history);
   for (const auto& [id, send] : history.sends) {
     check_receipts(history, send);
     check_ending(history, send);

@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 
 /// Long enough for any backlog to clear, and for any death to be noticed.
 constexpr Duration kCalm = 10s;
+constexpr std::size_t kJumboRoom = 9216;
 constexpr std::size_t kRecorded = 1000;
 constexpr std::size_t kLargestRecorded = 256;
 
@@ -20,7 +21,8 @@ WorldOptions draw_world(Seed seed, Dice& dice) {
   return {.seed = seed,
           .network = {.queue_frames = dice.one_of<std::size_t>({16, 128, 1024}),
                       .mark_frames = dice.one_of<std::size_t>({8, kUnlimited})},
-          .mbufs = 1};
+          .mbufs = 1,
+          .frame_room = dice.chance(0.15) ? kJumboRoom : WorldOptions{}.frame_room};
 }
 
 void trace_frame(const History& history, const Frame& frame) {
@@ -59,8 +61,11 @@ void Trial::add_host() {
       .nic = {.cable = {dice.one_of<std::uint64_t>({1, 10, 100, 100}) * std::giga::num,
                         dice.one_of<Duration>({500ns, 2500ns, 50us})},
               .transmit_frames = dice.one_of<std::size_t>({8, 512}),
-              .receive_frames = dice.one_of<std::size_t>({64, 1024})},
-      .mtu = dice.one_of<std::size_t>({engine::kMinMtu, 1000, 1500, 1500}),
+              .receive_frames = dice.one_of<std::size_t>({64, 1024}),
+              .reach = dice.one_of({Reach::anything, Reach::mapped, Reach::nothing})},
+      .mtu = world.options().frame_room == kJumboRoom && dice.chance(0.7)
+                 ? engine::kMaxMtu
+                 : dice.one_of<std::size_t>({engine::kMinMtu, 1000, 1500, 1500}),
       .peer_timeout = history.peer_timeout,
       .mbufs = engine::kWorkingPackets + dice.one_of<std::size_t>({8, 64, 64, 512}),
       .reaction = dice.one_of<Duration>({0us, 1us, 30us})};
@@ -83,7 +88,8 @@ void Trial::open(Seat& seat) {
                            Mode::unreliable}),
       .receive_budget = limit(0.6),
       .send_budget = limit(0.4),
-      .max_message = limit(0.15)};
+      .max_message = limit(0.15),
+      .receive = dice.one_of({Receive::placed, Receive::scattered})};
   seat.actor = std::make_unique<Actor>(*seat.host, options, history, dice);
 }
 
