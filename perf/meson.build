@@ -3,3 +3,4 @@ perf_includes = include_directories('..')
 
 subdir('floor')
 subdir('pollux-perf')
+subdir('simulate')

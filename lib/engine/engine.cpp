@@ -21,7 +21,7 @@ static_assert(transport::frame_payload_for(kMinMtu) == transport::kMinFramePaylo
 transport::Parameters parameters_of(const Config& config, const pmd::Link& link) {
   return {.frame_payload = transport::frame_payload_for(config.mtu),
           .peer_timeout = config.peer_timeout,
-          .target_delay = transport::target_delay_for(link.traits().bits_per_second),
+          .congestion = transport::CongestionPolicy::for_link(link.traits().bits_per_second),
           .lendable_packets = config.lendable_packets,
           .seed = config.seed};
 }

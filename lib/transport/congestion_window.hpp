@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/time.hpp"
@@ -7,60 +8,105 @@
 
 namespace pollux::transport {
 
-/// How long frames may queue on a path that starts with a link of this speed.
-[[nodiscard]] Duration target_delay_for(std::uint64_t bits_per_second) noexcept;
+/// What a congestion window needs to know of the link that its path starts with.
+struct CongestionPolicy {
+  /// 0 stands for a software port.
+  [[nodiscard]] static CongestionPolicy for_link(std::uint64_t bits_per_second) noexcept;
 
-/// How many frames a flow may have in flight. It follows queueing delay and ECN. Below one frame,
-/// it spaces frames more than a round trip apart.
+  /// How long the frames of a large window may queue.
+  Duration target_delay{};
+  float fewest_frames = 0;
+};
+
+/// What an acknowledgement, or a timer, has shown.
+struct Feedback {
+  std::uint32_t acked = 0;
+  std::uint32_t lost = 0;
+  /// The round trip has a new sample.
+  bool timed = false;
+  /// By a switch, with ECN.
+  bool marked = false;
+};
+
+/// How many frames a flow may have in flight, and how closely they may follow each other.
+/// docs/congestion.md explains the rules.
+///
+/// It works in rounds. A round ends when a frame that left during it is acknowledged, so each one
+/// sees what the last one's decision did.
 class CongestionWindow {
  public:
-  struct Feedback {
-    std::uint32_t acked = 0;
-    std::uint32_t lost = 0;
-    bool timed = false;
-    bool congested = false;
-  };
-
-  explicit CongestionWindow(Duration target_delay) noexcept : target_{target_delay} {}
+  /// `seed` keeps flows that start together from staying in step.
+  CongestionWindow(const CongestionPolicy& policy, std::uint64_t seed) noexcept;
 
   [[nodiscard]] float frames() const noexcept { return frames_; }
+  [[nodiscard]] Instant paced_until() const noexcept { return paced_until_; }
 
-  /// Whether another frame may join `in_flight` now. A refusal is what lets the window grow.
+  /// Whether another frame may join `in_flight` now. A refusal shows that the window is in use.
   [[nodiscard]] bool admits(std::uint32_t in_flight, Instant now) noexcept {
     if (static_cast<float>(in_flight) < frames_ && now >= paced_until_) [[likely]]
       return true;
-    limited_ = true;
+    if (2 * static_cast<float>(in_flight + 1) >= frames_) rounds_in_use_ = 2;
     return false;
   }
 
   /// Whether the receiver should answer at once, because the sender may soon have to stop.
   [[nodiscard]] bool is_tight(std::uint32_t in_flight) const noexcept {
-    return frames_ < 32 && 2 * static_cast<float>(in_flight) >= frames_;
+    return frames_ < 32 && (frames_ < kSmall || 2 * static_cast<float>(in_flight) >= frames_);
   }
 
-  /// Frames have just left.
-  void on_sent(Instant now, const RoundTrip& round_trip) noexcept {
-    if (frames_ < 1) [[unlikely]]
-      pace(now, round_trip);
+  /// For each frame.
+  void on_sent(Instant now) noexcept {
+    paced_until_ = std::max(paced_until_, now - burst_) + spacing_;
   }
-  [[nodiscard]] Instant paced_until() const noexcept { return paced_until_; }
 
-  void on_feedback(const Feedback& feedback, Instant now, const RoundTrip& round_trip) noexcept;
+  /// May raise the round trip's least, when the path has become longer.
+  void on_feedback(const Feedback& feedback, Instant now, RoundTrip& round_trip) noexcept {
+    if ((rounds_in_use_ | round_.lost | feedback.lost) != 0) follow(feedback, now, round_trip);
+  }
 
  private:
-  void pace(Instant now, const RoundTrip& round_trip) noexcept;
+  /// Where windows start. A smaller one has met congestion, and shares its path with many.
+  static constexpr float kSmall = 16;
 
-  static constexpr float kInitialFrames = 16;
+  struct Round {
+    [[nodiscard]] float lost_share() const noexcept;
 
-  float frames_ = kInitialFrames;
-  bool starting_ = true;
-  /// The window has held the sender back since the round began.
-  bool limited_ = false;
-  Duration target_;
+    Instant began;
+    Duration delay = Duration::max();
+    std::uint32_t acked = 0;
+    std::uint32_t lost = 0;
+  };
+
+  void follow(const Feedback& feedback, Instant now, RoundTrip& round_trip) noexcept;
+  void end_round(Duration length, RoundTrip& round_trip) noexcept;
+  [[nodiscard]] bool is_queued(Duration delay) const noexcept;
+  void answer_queue(const RoundTrip& round_trip) noexcept;
+  void answer_flood(bool after_silence) noexcept;
+  void shrink(float factor) noexcept;
+  void plan_round(const RoundTrip& round_trip) noexcept;
+  void pace(const RoundTrip& round_trip) noexcept;
+
+  float frames_;
+  /// Counts down from the last refusal.
+  std::uint8_t rounds_in_use_ = 0;
+  /// Rounds in a row that have found the path empty, and that have found it over the target.
+  std::uint8_t calm_rounds_ = 0;
+  std::uint8_t queued_rounds_ = 0;
+  std::uint8_t random_;
   Instant paced_until_;
-  Instant round_ends_;
-  /// The least delay in this round: a queue that was not there for all of it is only noise.
-  Duration round_delay_ = Duration::max();
+  Duration spacing_{};
+  /// How much unused time frames may make up for.
+  Duration burst_{};
+  Round round_;
+  Duration target_;
+  /// What each acknowledged frame adds.
+  float step_ = 1;
+  /// Up to here the window doubles each round.
+  float goal_;
+  float loss_rate_ = 0;
+  /// The latest sample's frames had an ECN mark.
+  bool marked_ = false;
+  const CongestionPolicy* policy_;
 };
 
 }  // namespace pollux::transport

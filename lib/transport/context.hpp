@@ -9,6 +9,7 @@
 #include "base/slab.hpp"
 #include "base/tally.hpp"
 #include "net/interface.hpp"
+#include "transport/congestion_window.hpp"
 #include "transport/duplicate_filter.hpp"
 #include "transport/parcel.hpp"
 #include "transport/peer_table.hpp"
@@ -29,7 +30,7 @@ struct Parameters {
   }
   std::size_t frame_payload = 0;
   Duration peer_timeout{};
-  Duration target_delay{};
+  CongestionPolicy congestion;
   std::size_t lendable_packets = 0;
   std::array<std::uint64_t, 2> seed{};
 };
@@ -39,7 +40,7 @@ struct Context : Pinned {
   /// Frames in flight over all flows. At the limit, senders wait.
   static constexpr std::size_t kMaxFlights = std::size_t{1} << 22U;
   /// Room for the largest kind of task. A peer has at most three.
-  static constexpr std::size_t kTaskSize = 512;
+  static constexpr std::size_t kTaskSize = 576;
 
   Context(const Parameters& chosen, net::Interface& network, const Clock& clock, Tally& counters)
       : parameters{chosen}, interface {

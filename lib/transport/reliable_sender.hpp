@@ -36,7 +36,7 @@ class ReliableSender : public Sender {
   ReliableSender(Context& context, PeerRecord& peer, std::size_t frame_payload, Seq first) noexcept
       : Sender{context, peer, frame_payload},
         flights_{context.flights},
-        window_{context.parameters.target_delay},
+        window_{context.parameters.congestion, context.secrets.draw()},
         prober_{context.parameters.peer_timeout} {
     restart(first);
   }
@@ -54,8 +54,6 @@ class ReliableSender : public Sender {
   void settle() noexcept final {
     active_at_ = context_.now();
     flights_.stamp(active_at_);
-    if (sent_) prober_.on_sent();
-    if (std::exchange(sent_, false)) window_.on_sent(active_at_, round_trip_);
     arm();
   }
 
@@ -96,7 +94,7 @@ class ReliableSender : public Sender {
   /// What was learnt on the way to a failure would only hold back a fresh start.
   void forget_path() noexcept {
     round_trip_ = {};
-    window_ = CongestionWindow{context_.parameters.target_delay};
+    window_ = CongestionWindow{context_.parameters.congestion, context_.secrets.draw()};
     prober_.on_progress();
   }
 
@@ -119,10 +117,9 @@ class ReliableSender : public Sender {
     prober_.on_heard();
     if (ack.below == acked_ && ack.bitmap.empty() && !ack.probe && !ack.duplicate) return;
     const Instant now = context_.now();
-    const Retransmission::Progress progress = flights_.on_ack(ack, now, round_trip_);
-    window_.on_feedback({progress.acked, progress.lost, progress.timed, ack.congested}, now,
-                        round_trip_);
-    if (progress.acked != 0 || progress.lost != 0 || !has_work()) prober_.on_progress();
+    const Feedback feedback = flights_.on_ack(ack, now, round_trip_);
+    window_.on_feedback(feedback, now, round_trip_);
+    if (feedback.acked != 0 || feedback.lost != 0 || !has_work()) prober_.on_progress();
   }
 
   /// The second half: all before `below` have been accepted, and their sends may end.
@@ -208,7 +205,14 @@ class ReliableSender : public Sender {
   }
 
   [[nodiscard]] bool may_send(Seq seq) noexcept {
-    return seq < limit_ && window_.admits(flights_.in_flight(), context_.now());
+    if (seq >= limit_) return false;
+    if (window_.admits(flights_.in_flight(), context_.now())) [[likely]]
+      return true;
+    // Here, for by the time of `arm` the clock may have passed it.
+    if (window_.paced_until() > context_.now()) {
+      context_.scheduler.expire_by(*this, window_.paced_until());
+    }
+    return false;
   }
 
   /// These return true if they stopped for want of room in the interface or the pool.
@@ -254,11 +258,11 @@ class ReliableSender : public Sender {
       header.flags |= flag::kAckNow;
     }
     ++parcel.exposure;
-    sent_ = true;
+    window_.on_sent(context_.now());
+    prober_.on_sent();
     send(std::move(packet), header, segment, !flight.resent);
   }
 
-  bool sent_ = false;
   Instant born_ = context_.now();
 };
 

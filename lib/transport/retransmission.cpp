@@ -1,6 +1,7 @@
 #include "transport/retransmission.hpp"
 
 #include <iterator>
+#include <utility>
 
 namespace pollux::transport {
 
@@ -8,15 +9,15 @@ void Retransmission::on_resent(Flight& flight, Instant now) noexcept {
   flight.lost = false;
   flight.resent = true;
   flight.sent_at = now;
+  may_have_repeated_ = true;
   --lost_;
   ++in_flight_;
 }
 
-Retransmission::Progress Retransmission::on_ack(const Acknowledgement& ack, Instant now,
-                                                RoundTrip& round_trip) noexcept {
-  Progress progress;
+Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
+                                RoundTrip& round_trip) noexcept {
+  Feedback feedback{.marked = ack.congested};
   Departure newest = arrived_;
-  bool newest_was_resent = false;
   const Seq end = std::max(
       ack.below, ack.bitmap.empty() ? ack.below
                                     : ack.base + static_cast<std::uint32_t>(ack.bitmap.size() * 8));
@@ -28,26 +29,27 @@ Retransmission::Progress Retransmission::on_ack(const Acknowledgement& ack, Inst
       continue;
     }
     on_arrived(flight, newest, now, round_trip);
-    if (newest.seq == flight.seq) newest_was_resent = flight.resent;
     --(flight.lost ? lost_ : in_flight_);
-    ++progress.acked;
+    ++feedback.acked;
     flights_.erase_after(before);
     store_.destroy(&flight);
   }
   lost_from_ = nullptr;
   if (ack.probe && *ack.probe >= newest.at) {
     round_trip.add(now - *ack.probe, {});
-    progress.timed = true;
+    feedback.timed = true;
     newest = {*ack.probe, flights_.empty() ? newest.seq : flights_.back().seq + 1};
-  } else if (newest != arrived_ && !newest_was_resent) {
+  } else if (newest != arrived_) {
     round_trip.add(now - newest.at, ack.delay);
-    progress.timed = true;
+    feedback.timed = true;
   }
   arrived_ = newest;
-  if (ack.duplicate) reordering_ += std::max(reordering_, round_trip.least()) / 4;
+  if (ack.duplicate && std::exchange(may_have_repeated_, false)) {
+    reordering_ += std::max(reordering_, round_trip.least()) / 4;
+  }
   reordering_ = std::min(reordering_, 16 * round_trip.smoothed());
-  progress.lost = find_losses(now, round_trip);
-  return progress;
+  feedback.lost = find_losses(now, round_trip);
+  return feedback;
 }
 
 void Retransmission::on_arrived(const Flight& flight, Departure& newest, Instant now,
@@ -57,7 +59,7 @@ void Retransmission::on_arrived(const Flight& flight, Departure& newest, Instant
     // Too quick for the copy: it was the first that arrived, and that says nothing of the others.
     if (now - flight.sent_at < round_trip.least()) return;
   } else if (departure < arrived_) {
-    reordering_ = std::max(reordering_, (now - flight.sent_at - round_trip.least()) * 5 / 4);
+    reordering_ = std::max(reordering_, (now - flight.sent_at - round_trip.latest()) * 5 / 4);
   }
   newest = std::max(newest, departure);
 }
@@ -72,8 +74,8 @@ std::uint32_t Retransmission::find_losses(Instant now, const RoundTrip& round_tr
       continue;
     }
     if (flight.lost) continue;
-    const Instant due = flight.sent_at + std::max(round_trip.smoothed(), round_trip.latest()) +
-                        std::max(reordering_, round_trip.least() / 4);
+    const Instant due =
+        flight.sent_at + round_trip.latest() + std::max(reordering_, round_trip.least() / 4);
     if (due > now) {
       deadline_ = std::min(deadline_, due);
       continue;
@@ -81,6 +83,8 @@ std::uint32_t Retransmission::find_losses(Instant now, const RoundTrip& round_tr
     mark_lost(flight);
     ++found;
   }
+  // The allowance only costs time when frames are lost, so that is when it fades.
+  if (found != 0) reordering_ -= reordering_ / 32;
   return found;
 }
 

@@ -7,6 +7,7 @@
 #include "base/intrusive.hpp"
 #include "base/slab.hpp"
 #include "base/time.hpp"
+#include "transport/congestion_window.hpp"
 #include "transport/round_trip.hpp"
 #include "transport/send_queue.hpp"
 
@@ -47,13 +48,6 @@ struct Acknowledgement {
 /// overtaken by more than the path reorders.
 class Retransmission : Pinned {
  public:
-  struct Progress {
-    std::uint32_t acked = 0;
-    std::uint32_t lost = 0;
-    /// The round trip has a new sample.
-    bool timed = false;
-  };
-
   explicit Retransmission(Slab<Flight>& store) noexcept : store_{store} {}
   ~Retransmission() { clear(); }
 
@@ -82,7 +76,7 @@ class Retransmission : Pinned {
   [[nodiscard]] Flight* next_lost() noexcept { return lost_ == 0 ? nullptr : find_lost(); }
   void on_resent(Flight& flight, Instant now) noexcept;
 
-  Progress on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip) noexcept;
+  Feedback on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip) noexcept;
 
   /// When a frame that has been overtaken will count as lost.
   [[nodiscard]] Instant deadline() const noexcept { return deadline_; }
@@ -120,6 +114,8 @@ class Retransmission : Pinned {
   Instant deadline_ = kNever;
   /// How much later than a round trip an overtaken frame has been seen to arrive.
   Duration reordering_{};
+  /// A frame has been sent again since the receiver last reported a duplicate.
+  bool may_have_repeated_ = false;
 };
 
 }  // namespace pollux::transport

@@ -12,11 +12,11 @@ class RoundTrip {
  public:
   /// `ack_delay` is the part of `elapsed` that the receiver says it took.
   void add(Duration elapsed, Duration ack_delay) noexcept {
+    const bool first = !measured();
     // The least is never corrected, so a wrong claim cannot lower it.
     least_ = std::min(least_, elapsed);
     latest_ = std::max(least_, elapsed - ack_delay);
-    if (!measured_) {
-      measured_ = true;
+    if (first) {
       smoothed_ = latest_;
       variation_ = latest_ / 2;
       return;
@@ -25,10 +25,14 @@ class RoundTrip {
     smoothed_ += (latest_ - smoothed_) / 8;
   }
 
-  [[nodiscard]] bool measured() const noexcept { return measured_; }
+  /// Takes the latest sample for the empty path's, until a shorter one comes.
+  void start_afresh() noexcept { least_ = latest_; }
+
+  [[nodiscard]] bool measured() const noexcept { return least_ != Duration::max(); }
   [[nodiscard]] Duration latest() const noexcept { return latest_; }
   [[nodiscard]] Duration smoothed() const noexcept { return smoothed_; }
   [[nodiscard]] Duration least() const noexcept { return std::min(least_, smoothed_); }
+  [[nodiscard]] Duration queueing() const noexcept { return latest_ - least(); }
   /// Few answers take longer than this.
   [[nodiscard]] Duration generous() const noexcept { return smoothed_ + 4 * variation_; }
 
@@ -40,7 +44,6 @@ class RoundTrip {
   Duration smoothed_ = kGuess;
   Duration variation_{};
   Duration least_ = Duration::max();
-  bool measured_ = false;
 };
 
 }  // namespace pollux::transport

@@ -60,7 +60,7 @@ TEST_CASE("the shortest transfer goes first, and the link stays full", "[grants]
   CHECK(net.sizes == std::vector{2 * kMiB, 4 * kMiB, 8 * kMiB, 16 * kMiB});
   // With equal shares they would end after 8, 14 and 22 MiB.
   CHECK(net.times[1] < time_for(10 * kMiB));
-  CHECK(net.times[2] < time_for(18 * kMiB));
+  CHECK(net.times[2] < time_for(19 * kMiB));
   CHECK(net.times[3] < time_for(33 * kMiB));
 }
 

@@ -4,6 +4,7 @@ sim_sources = files(
   '../support/allocations.cpp',
   'allocation_test.cpp',
   'bulk_test.cpp',
+  'congestion_test.cpp',
   'endings_test.cpp',
   'grants_test.cpp',
   'liveness_test.cpp',
@@ -17,6 +18,6 @@ sim_sources = files(
 )
 
 test_programs += executable('sim', sim_sources,
-  dependencies: [catch2_main, random_trials, simulator],
+  dependencies: [catch2_main, experiments, random_trials, simulator],
   kwargs: test_program + {'cpp_pch': 'pch/sim.hpp'},
 )

@@ -1,5 +1,6 @@
 unit_sources = files(
   'channel_test.cpp',
+  'congestion_test.cpp',
   'eal_arguments_test.cpp',
   'faulty_link_test.cpp',
   'net_test.cpp',

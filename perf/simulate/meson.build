@@ -1,0 +1,12 @@
+# The congestion tests make the same runs.
+experiments = declare_dependency(
+  link_with: static_library('experiments', 'experiments.cpp', 'testbed.cpp', 'traffic.cpp',
+    dependencies: simulator,
+  ),
+  dependencies: simulator,
+)
+
+executable('simulate',
+  'congestion_cases.cpp', 'cost_cases.cpp', 'main.cpp', 'plot.cpp', 'plots.cpp',
+  dependencies: [cli11, experiments, spdlog],
+)
