@@ -73,8 +73,18 @@ class Driver : Pinned {
   /// The clients' own count of the turns that `poll` has run. It need not be exact.
   [[nodiscard]] std::atomic<std::uint32_t>& polled_turns() noexcept { return polled_turns_; }
 
+  /// Inline: the last turn has yet to take an acknowledgement, so a flow that looks busy may be
+  /// idle.
+  [[nodiscard]] bool is_hurried() const noexcept {
+    return hurried_.load(std::memory_order_relaxed);
+  }
+
+ protected:
+  void set_hurried(bool hurried) noexcept { hurried_.store(hurried, std::memory_order_relaxed); }
+
  private:
   std::atomic<std::uint32_t> polled_turns_ = 0;
+  std::atomic<bool> hurried_ = false;
   Ipv4 address_;
   bool runs_inline_;
 };

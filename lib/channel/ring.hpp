@@ -73,6 +73,7 @@ class RingWriter {
     memory_->header(at).store(std::uint64_t{static_cast<std::uint8_t>(kind)} << 48U | size << 32U |
                                   RingMemory::stamp_of(at),
                               std::memory_order_release);  // Pairs with `peek`.
+    __builtin_prefetch(memory_->slot(head_ + kCacheLine));
   }
 
   [[nodiscard]] RingPosition head() const noexcept { return head_; }

@@ -9,6 +9,7 @@
 #include <pollux/sender.hpp>
 
 #include "base/bytes.hpp"
+#include "base/modes.hpp"
 #include "client/submitter.hpp"
 
 namespace pollux::client {
@@ -25,7 +26,7 @@ using channel::Target;
 /// A smaller message is copied: that is quicker than lending it, and lets it share a frame.
 constexpr std::size_t kSmallestLent = 512;
 
-std::size_t total_size(std::span<const Slice> slices) noexcept {
+std::size_t size_of(std::span<const Slice> slices) noexcept {
   std::size_t size = 0;
   for (const Slice& slice : slices) size += slice.size();
   return size;
@@ -35,7 +36,7 @@ std::size_t total_size(std::span<const Slice> slices) noexcept {
 
 bool Submitter::lends(std::size_t size) const noexcept {
   // Without a handshake there is only the frame of packed messages.
-  if (mode_ == Mode::unreliable || mode_ == Mode::at_least_once) {
+  if (!keeps_state(mode_)) {
     return size + sizeof(detail::PackedLength) > frame_payload_;
   }
   return size >= kSmallestLent;
@@ -54,7 +55,7 @@ Status Submitter::offer(const Peer& peer, Buffer& buffer, const SendOptions& opt
 Status Submitter::offer(const Peer& peer, Bytes header, std::span<const Slice> slices,
                         const SendOptions& options) noexcept {
   if (slices.size() > kMaxSlices) return Status::too_large;
-  if (lends(header.size() + total_size(slices))) {
+  if (lends(header.size() + size_of(slices))) {
     return offer_large(peer, {.copied = {&header, 1}, .slices = slices}, options);
   }
   std::array<Bytes, kMaxSlices + 1> pieces{header};
@@ -73,8 +74,8 @@ Status Submitter::offer(const Peer& peer, const Access& access, Bytes copied,
   return offer_large(peer, {.copied = {&copied, 1}, .slices = slices, .access = &access}, told);
 }
 
-Status Submitter::offer_large(const Peer& peer, const Large& large,
-                              const SendOptions& options) noexcept {
+[[gnu::noinline]] Status Submitter::offer_large(const Peer& peer, const Large& large,
+                                                const SendOptions& options) noexcept {
   if (mode_ == Mode::unreliable && large.access == nullptr) return Status::too_large;
   const Draft record = draft(peer, sizeof(Target) + sizeof(Note) + sizeof(Block) + sizeof(Access) +
                                        large.slices.size() * sizeof(SliceName));
@@ -82,7 +83,7 @@ Status Submitter::offer_large(const Peer& peer, const Large& large,
   Block block;
   if (large.buffer != nullptr) {
     block = Arena::unwrap(std::move(*large.buffer));
-  } else if (const std::size_t size = pollux::total_size(large.copied); size != 0) {
+  } else if (const std::size_t size = total_size(large.copied); size != 0) {
     block = attachment_.channel->arena().take(size, Arena::Zone::wired);
     if (block.memory.empty()) return Status::no_memory;
     gather(block.memory.data(), large.copied);
@@ -93,7 +94,7 @@ Status Submitter::offer_large(const Peer& peer, const Large& large,
   for (const Slice& slice : large.slices) {
     end = store(end, SliceName{slice.key(), slice.offset(), slice.size()});
   }
-  const std::size_t size = block.size + total_size(large.slices);
+  const std::size_t size = block.size + size_of(large.slices);
   publish(record, large.access != nullptr ? Request::remote : Request::large, peer, 1, end,
           large.access != nullptr ? size + sizeof(Access) : size,
           large.access != nullptr ? channel::cost_of(*large.access, size) : channel::cost_of(size));

@@ -22,7 +22,7 @@ Ledger::Ledger(channel::Channel& channel, channel::Outbox& outbox)
       shared_{outbox.shared()},
       budget_{channel.facts().options.send_budget} {}
 
-Ledger::Entry* Ledger::find_or_add(std::uint64_t key) noexcept {
+[[gnu::noinline]] Ledger::Entry* Ledger::find_or_add(std::uint64_t key) noexcept {
   Entry* entry = index_.find(key);
   if (entry != nullptr) return entry;
   entry = find_reusable();
@@ -54,7 +54,7 @@ Ledger::Entry* Ledger::find_reusable() noexcept {
   return nullptr;
 }
 
-Status Ledger::admit_slowly(Entry& entry, Incarnation wanted) noexcept {
+[[gnu::noinline]] Status Ledger::admit_slowly(Entry& entry, Incarnation wanted) noexcept {
   if (const Status status = check_failure(entry, wanted); status != Status::ok) return status;
   return has_room(entry) ? Status::ok : Status::would_block;
 }

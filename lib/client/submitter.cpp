@@ -119,7 +119,7 @@ Status Submitter::offer_packed(const Peer& peer, std::span<const Bytes> pieces, 
   return Status::ok;
 }
 
-void Submitter::note_blocked(const Peer& peer) noexcept {
+[[gnu::noinline]] void Submitter::note_blocked(const Peer& peer) noexcept {
   if (Ledger::Entry* const entry = ledger_.entry_for(peer.address())) ledger_.block(*entry, peer);
   if (std::exchange(blocked_at_, position()) != position()) idle_.worked();
   idle_.found_nothing(*attachment_.host);
@@ -130,7 +130,7 @@ void Submitter::note_blocked(const Peer& peer) noexcept {
 // The public calls are here so that the offers above are inlined into them.
 namespace pollux {
 
-Status Sender::try_send(const Peer& peer, Bytes bytes) noexcept {
+[[gnu::flatten]] Status Sender::try_send(const Peer& peer, Bytes bytes) noexcept {
   return submitter_->once(peer, [&] { return submitter_->offer(peer, bytes); });
 }
 

@@ -149,7 +149,8 @@ class Submitter : Pinned {
                                                       const Peer& peer, std::size_t messages,
                                                       const std::byte* end, std::size_t payload,
                                                       std::uint32_t cost) noexcept {
-  const bool leaves_at_once = runs_inline_ && Ledger::is_idle(*draft.entry);
+  const bool leaves_at_once =
+      runs_inline_ && (attachment_.driver->is_hurried() || Ledger::is_idle(*draft.entry));
   new (draft.body)
       channel::Target{peer.address().host, peer.incarnation(),
                       draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),

@@ -4,6 +4,7 @@
 
 #include <pollux/error.hpp>
 
+#include "base/modes.hpp"
 #include "transport/reassembler.hpp"
 
 namespace pollux::engine {
@@ -44,7 +45,7 @@ std::shared_ptr<channel::Channel> EndpointTable::open(const EndpointOptions& opt
   facts.options = options;
   facts.options.address = facts.subnet.host;
   facts.options.port = choose_port(options.port);
-  if (options.mode == Mode::unreliable || options.mode == Mode::at_least_once) {
+  if (!keeps_state(options.mode)) {
     facts.frame_payload = std::min(facts.frame_payload, transport::kMaxPlainPayload);
   }
   // What can never fit must fail at its sender, not wait for room.

@@ -56,9 +56,13 @@ class Engine::Parts {
 
   template <bool kThorough>
   bool turn() noexcept {
-    bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn);
-    worked |= transport.receive();  // Before the timers: an acknowledgement can cancel a probe.
-    if (kThorough || ++turns % kTurnsPerClockRead == 0) {
+    const bool reads_clock = kThorough || ++turns % kTurnsPerClockRead == 0;
+    const bool caught_up = transport.catch_up();
+    bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn) || caught_up;
+    // Before the timers: an acknowledgement can cancel a probe.
+    worked |= transport.receive(!reads_clock && !caught_up);
+    if (transport.is_hurried()) return true;
+    if (reads_clock) {
       transport.read_clock();
       worked |= transport.retire();
     }
@@ -88,8 +92,11 @@ bool Engine::thorough_turn() noexcept { return parts_->turn<true>(); }
 
 void Engine::flush(channel::Outbox& outbox) noexcept {
   parts_->intake.take(outbox);
+  parts_->transport.catch_up();
   parts_->transport.transmit();
 }
+
+bool Engine::is_hurried() const noexcept { return parts_->transport.is_hurried(); }
 
 Instant Engine::next_deadline() const noexcept { return parts_->transport.next_deadline(); }
 

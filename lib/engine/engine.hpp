@@ -56,6 +56,10 @@ class Engine {
   /// is left to do before a frame, a client's call or `next_deadline()`.
   bool thorough_turn() noexcept;
 
+  /// Whether the last `turn` stopped short to hand over a lone frame. The next call of any kind
+  /// finishes it.
+  [[nodiscard]] bool is_hurried() const noexcept;
+
   /// Sends what `outbox` holds.
   void flush(channel::Outbox& outbox) noexcept;
 

@@ -61,7 +61,7 @@ bool Intake::take_some() noexcept {
   for (auto at = hot_.begin(); at != hot_.end(); ++hot) {
     Source& source = *at++;
     if (source.ring.peek()) {
-      any |= drain(source);
+      any |= drain(source, !any);
     } else if (++source.idle_turns == kTurnsUntilCold) {
       source.hot.unlink();
     }
@@ -70,7 +70,7 @@ bool Intake::take_some() noexcept {
     if (++rotation_ >= sources_.size()) rotation_ = 0;
     if (Source* const source = sources_[rotation_].get();
         source != nullptr && source->ring.peek()) {
-      any |= drain(*source);
+      any |= drain(*source, !any);
     }
   }
   return any;
@@ -79,7 +79,7 @@ bool Intake::take_some() noexcept {
 bool Intake::take_all() noexcept {
   bool any = false;
   for (const auto& source : sources_) {
-    if (source && source->ring.peek()) any |= drain(*source);
+    if (source && source->ring.peek()) any |= drain(*source, !any);
   }
   return any;
 }
@@ -96,7 +96,8 @@ void Intake::drain_written(Source& source) noexcept {
   }
 }
 
-[[gnu::always_inline]] inline void Intake::apply(Source& source, const Record& record) noexcept {
+[[gnu::always_inline]] inline void Intake::apply(Source& source, const Record& record,
+                                                 bool alone) noexcept {
   const auto target = load<channel::Target>(record.body.data());
   Bytes rest = record.body.subspan(sizeof target);
   Endpoint& endpoint = source.endpoint;
@@ -121,7 +122,10 @@ void Intake::drain_written(Source& source) noexcept {
   // Into the ring, and from there into a parcel.
   tally_.add(Counter::bytes_copied,
              2 * (rest.size() - target.messages * sizeof(detail::PackedLength)));
-  transport_.submit(endpoint, submission);
+  if (!(alone && record.kind == Request::packed &&
+        transport_.try_send_ahead(endpoint, submission))) {
+    transport_.submit(endpoint, submission);
+  }
 }
 
 void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
@@ -163,13 +167,13 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
   }
 }
 
-bool Intake::drain(Source& source) noexcept {
+bool Intake::drain(Source& source, bool first) noexcept {
   int count = 0;
   for (; count < kRecordsPerLook && !transport_.parcels().full(); ++count) {
     const Record record = source.ring.peek();
     if (!record) break;
-    apply(source, record);
     source.ring.advance(record);
+    apply(source, record, first && count == 0 && !source.ring.peek());
   }
   if (count == 0) return false;
   source.ring.release();

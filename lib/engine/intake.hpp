@@ -44,9 +44,10 @@ class Intake : Pinned {
     ListHook hot;
   };
 
-  bool drain(Source& source) noexcept;
+  bool drain(Source& source, bool first = true) noexcept;
   void drain_written(Source& source) noexcept;
-  void apply(Source& source, const Record& record) noexcept;
+  /// `alone` says that no other record is there to share a frame or a burst with it.
+  void apply(Source& source, const Record& record, bool alone) noexcept;
   void apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
                    bool copied) noexcept;
 

@@ -64,7 +64,7 @@ class Interface : Pinned {
   }
 
   /// An empty packet when the pool has run dry.
-  [[nodiscard]] pmd::Packet allocate() noexcept {
+  [[nodiscard, gnu::always_inline]] pmd::Packet allocate() noexcept {
     pmd::Packet packet = pool_.allocate();
     if (!packet) [[unlikely]]
       tally_.add(Counter::pool_empty);
@@ -126,7 +126,8 @@ class Interface : Pinned {
   Arp arp_;
 };
 
-inline bool Interface::open(pmd::Packet& frame, Datagram& datagram) noexcept {
+[[gnu::always_inline]] inline bool Interface::open(pmd::Packet& frame,
+                                                   Datagram& datagram) noexcept {
   const auto& headers = *reinterpret_cast<const DatagramHeaders*>(frame.data());
   const std::size_t size = frame.bytes().size();
   if (size < sizeof headers || headers.ethernet.type != EthernetHeader::kIpv4 ||
@@ -147,8 +148,11 @@ inline bool Interface::open(pmd::Packet& frame, Datagram& datagram) noexcept {
   } else if ((headers.udp.checksum != 0 || !traits_.trusted) && !passes_checksums(frame)) {
     fault = Counter::drop_checksum;
   } else {
-    datagram.route = {Ipv4{headers.ip.source.value()}, headers.udp.source_port,
-                      headers.udp.destination_port, headers.ethernet.source};
+    // Field by field: a wide copy of what was just written in parts would stall the processor.
+    datagram.route.host = Ipv4{headers.ip.source.value()};
+    datagram.route.port = headers.udp.source_port;
+    datagram.route.local_port = headers.udp.destination_port;
+    datagram.route.mac = headers.ethernet.source;
     datagram.congested =
         (headers.ip.service & Ipv4Header::kEcnCongested) == Ipv4Header::kEcnCongested;
     datagram.payload = {payload_of(frame), length - sizeof headers};
@@ -158,7 +162,8 @@ inline bool Interface::open(pmd::Packet& frame, Datagram& datagram) noexcept {
   return false;
 }
 
-inline void Interface::send(const Route& route, pmd::Packet&& packet) noexcept {
+[[gnu::always_inline]] inline void Interface::send(const Route& route,
+                                                   pmd::Packet&& packet) noexcept {
   auto& headers = *reinterpret_cast<DatagramHeaders*>(packet.data());
   const auto ip_length = static_cast<std::uint16_t>(packet.size() - sizeof(EthernetHeader));
   headers = blank_;

@@ -52,12 +52,17 @@ EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faul
 bool EngineDriver::turn() noexcept {
   count_turns(1);
   const TurnLock::Turn turn = lock_.try_take();
-  return turn && engine_.turn();
+  if (!turn || !engine_.turn()) return false;
+  if (runs_inline()) set_hurried(engine_.is_hurried());
+  return true;
 }
 
 void EngineDriver::flush(channel::Outbox& outbox) noexcept {
   // A loser's data stays in its outbox, for the next turn: the winner's, or the watchdog's.
-  if (const TurnLock::Turn turn = lock_.try_take()) engine_.flush(outbox);
+  if (const TurnLock::Turn turn = lock_.try_take()) {
+    engine_.flush(outbox);
+    set_hurried(false);
+  }
 }
 
 void EngineDriver::control(const std::function<void(channel::Control&)>& request) {

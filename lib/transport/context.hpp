@@ -58,7 +58,7 @@ struct Context : Pinned {
             Bytes tail = {}) noexcept {
     pmd::Packet packet = interface.allocate();
     if (!packet) return false;
-    std::byte* const end = store(store(net::Interface::payload_of(packet), header), body);
+    std::byte* const end = store(header.write(net::Interface::payload_of(packet)), body);
     interface.send(route, std::move(packet), copy_bytes(end, tail));
     return true;
   }

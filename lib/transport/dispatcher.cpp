@@ -32,6 +32,18 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
   return *peer.receiver;
 }
 
+[[gnu::always_inline]] inline void Dispatcher::on_data(PeerRecord& peer,
+                                                       const net::Datagram& datagram,
+                                                       const Frame& frame,
+                                                       pmd::Packet& packet) noexcept {
+  peer.learn(datagram.route);
+  if (peer.inbound.ordered) {
+    receiver_of(peer).on_data<true>(frame, packet, datagram.congested);
+  } else {
+    receiver_of(peer).on_data<false>(frame, packet, datagram.congested);
+  }
+}
+
 [[gnu::always_inline]] inline void Dispatcher::on_flow_frame(const net::Datagram& datagram,
                                                              const Frame& frame,
                                                              pmd::Packet& packet) noexcept {
@@ -41,12 +53,11 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
     if (receiving_mailbox(datagram.route, frame) != nullptr) {
       refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
     }
-  } else if (peer->learn(datagram.route); header.type() == FrameType::probe) {
-    if (const auto probe = read<ProbeBody>(frame)) receiver_of(*peer).on_probe(probe->stamp);
-  } else if (peer->inbound.ordered) {
-    receiver_of(*peer).on_data<true>(frame, packet, datagram.congested);
-  } else {
-    receiver_of(*peer).on_data<false>(frame, packet, datagram.congested);
+  } else if (header.type() != FrameType::probe) {
+    on_data(*peer, datagram, frame, packet);
+  } else if (const auto probe = read<ProbeBody>(frame)) {
+    peer->learn(datagram.route);
+    receiver_of(*peer).on_probe(probe->stamp);
   }
   if (FlowSender* const sender = flow_sender_with(peer, header.ack_token)) {
     sender->on_ack(acknowledgement_in(header));
@@ -81,8 +92,40 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
     if (net::Datagram datagram; context_.interface.open(packet, datagram))
       on_frame(datagram, packet);
   }
+  end_burst();
+}
+
+void Dispatcher::end_burst() noexcept {
   datagrams_.flush();
   if (context_.interface.take_news()) context_.scheduler.wake_all(context_.unresolved);
+}
+
+void Dispatcher::hurry(pmd::Packet& packet) noexcept {
+  constexpr std::uint8_t kPacked = Header::of(FrameType::packed, Token::none).kind;
+  net::Datagram datagram;
+  if (!context_.interface.open(packet, datagram)) return end_burst();
+  PeerRecord* const peer = context_.peers.find(datagram.route);
+  const Header header =
+      datagram.payload.size() < sizeof(Header) ? Header{} : load<Header>(datagram.payload.data());
+  // With more in flight, the acknowledgement may be what the flow is waiting for.
+  if (header.kind != kPacked || !is_inbound(peer, header.token) ||
+      (peer->flow_sender != nullptr && peer->flow_sender->in_flight() > 1)) [[unlikely]] {
+    context_.scheduler.read_clock();
+    on_frame(datagram, packet);
+    return end_burst();
+  }
+  put_off_ = PutOff{datagram.route, header};
+  on_data(*peer, datagram, {header, datagram.payload.subspan(sizeof(Header))}, packet);
+  if (context_.scheduler.has_ready()) take_put_off();
+}
+
+void Dispatcher::take_put_off() noexcept {
+  context_.scheduler.read_clock();
+  if (FlowSender* const sender =
+          flow_sender_with(context_.peers.find(put_off_->route), put_off_->header.ack_token)) {
+    sender->on_ack(acknowledgement_in(put_off_->header));
+  }
+  put_off_.reset();
 }
 
 void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "base/mapping.hpp"
 #include "transport/context.hpp"
@@ -21,17 +22,41 @@ class Dispatcher : Pinned {
   }
 
   /// Handles a burst, and says whether there was one.
-  bool receive() noexcept {
+  ///
+  /// If it `may_hurry` and the burst is one request or reply, it only delivers that. The clock and
+  /// the acknowledgement in it wait for `catch_up`, by when the answer may be on its way.
+  bool receive(bool may_hurry) noexcept {
     const std::span<pmd::Packet> burst = context_.interface.receive();
-    if (!burst.empty()) dispatch(burst);
-    return !burst.empty();
+    if (burst.empty()) return false;
+    if (may_hurry && burst.size() == 1) {
+      hurry(burst.front());
+    } else {
+      dispatch(burst);
+    }
+    return true;
+  }
+  [[nodiscard]] bool is_hurried() const noexcept { return put_off_.has_value(); }
+  bool catch_up() noexcept {
+    if (!put_off_) return false;
+    take_put_off();
+    return true;
   }
 
   /// Ends the peer's flow to us, and tells it that the port has closed.
   void close_inbound(PeerRecord& peer) noexcept;
 
  private:
+  struct PutOff {
+    net::Route route;
+    Header header;
+  };
+
   void dispatch(std::span<pmd::Packet> burst) noexcept;
+  void hurry(pmd::Packet& packet) noexcept;
+  void take_put_off() noexcept;
+  void end_burst() noexcept;
+  void on_data(PeerRecord& peer, const net::Datagram& datagram, const Frame& frame,
+               pmd::Packet& packet) noexcept;
   void on_frame(const net::Datagram& datagram, pmd::Packet& packet) noexcept;
   void on_other(const net::Datagram& datagram, const Frame& frame, pmd::Packet& packet) noexcept;
   void on_flow_frame(const net::Datagram& datagram, const Frame& frame,
@@ -60,6 +85,7 @@ class Dispatcher : Pinned {
 
   Context& context_;
   DatagramReceiver datagrams_;
+  std::optional<PutOff> put_off_;
   Mapping mailboxes_{(UINT16_MAX + 1) * sizeof(void*)};
 };
 

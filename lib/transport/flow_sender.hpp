@@ -16,6 +16,12 @@ class FlowSender final : public ReliableSender<FlowSender> {
 
   [[nodiscard]] Token token() const noexcept { return token_; }
 
+  /// For packed messages without a label. False if they must be queued like any others.
+  [[nodiscard]] bool try_send_ahead(const Submission& submission) noexcept {
+    return state_ == State::open && reaches(submission.peer.incarnation()) &&
+           submission.packed.size() <= frame_payload() && send_ahead(submission);
+  }
+
   void on_cookie(const Greeting& cookie) noexcept;
   void on_ack(const Acknowledgement& ack) noexcept;
   void on_reset(const ResetBody& reset) noexcept;
@@ -55,7 +61,7 @@ class FlowSender final : public ReliableSender<FlowSender> {
            refuse(parcel);
   }
   [[nodiscard]] std::size_t frame_payload() const noexcept { return session_.frame_payload; }
-  [[nodiscard]] Header header_for(const Flight& flight) noexcept {
+  [[nodiscard, gnu::always_inline]] Header header_for(const Flight& flight) noexcept {
     Header header = Header::of(flight.segment.type, token_, flight.seq);
     if (peer_.receiver != nullptr) peer_.receiver->acknowledge(header);
     session_.last_sent = context_.now();

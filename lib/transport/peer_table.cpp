@@ -34,6 +34,7 @@ void PeerTable::rest(PeerRecord& peer, Instant now) noexcept {
 
 void PeerTable::destroy(PeerRecord& peer) noexcept {
   index_.erase(peer);
+  latest_ = nullptr;
   records_.destroy(&peer);
   tally_.add(Counter::peers_retired);
 }

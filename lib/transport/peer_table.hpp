@@ -95,7 +95,9 @@ class PeerTable : Pinned {
   PeerTable(std::uint64_t seed, Tally& tally) : index_{17, seed}, tally_{tally} {}
 
   [[nodiscard]] PeerRecord* find(const net::Route& route) const noexcept {
-    return index_.find(PeerRecord::key_of(route));
+    const std::uint64_t key = PeerRecord::key_of(route);
+    if (latest_ == nullptr || latest_->key != key) latest_ = index_.find(key);
+    return latest_;
   }
   /// Null past `kMaxPeers`.
   [[nodiscard]] PeerRecord* find_or_add(Mailbox& mailbox, const net::Route& route) noexcept {
@@ -116,6 +118,8 @@ class PeerTable : Pinned {
  private:
   [[nodiscard]] PeerRecord* add(Mailbox& mailbox, const net::Route& route) noexcept;
 
+  /// Frames come in runs, and a reply follows its request.
+  mutable PeerRecord* latest_ = nullptr;
   HashIndex<PeerRecord> index_;
   Slab<PeerRecord> records_{kMaxPeers};
   /// Oldest first, so only the front needs a look.

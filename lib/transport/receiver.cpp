@@ -12,6 +12,7 @@ Receiver::Receiver(Context& context, PeerRecord& peer) noexcept
     : context_{context},
       peer_{peer},
       mailbox_{peer.mailbox},
+      sender_{peer.route.address(), peer.inbound.opener},
       received_{context.bitmaps, peer.inbound.next},
       held_{context.held_frames, peer.mailbox.budget},
       message_{peer.inbound.frame_payload},
@@ -31,8 +32,8 @@ Receiver::~Receiver() {
   if (messages == 0) [[unlikely]]
     return reject(Counter::drop_length);
   if (!may_deliver) return Verdict::early;
-  return mailbox_.deliver({sender(), packed, messages, forced}, packet) ? Verdict::used
-                                                                        : Verdict::no_room;
+  return mailbox_.deliver({sender_, packed, messages, forced}, packet) ? Verdict::used
+                                                                       : Verdict::no_room;
 }
 
 inline Receiver::Verdict Receiver::landed(std::size_t bytes) noexcept {

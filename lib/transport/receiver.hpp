@@ -24,7 +24,7 @@ class Receiver final : public Task {
   void on_taken(Seq below) noexcept;
 
   /// Puts the acknowledgement in the header of a frame that is going that way.
-  void acknowledge(Header& header) noexcept {
+  [[gnu::always_inline]] void acknowledge(Header& header) noexcept {
     header.ack_token = peer_.inbound.token;
     header.ack = accepted();
     header.credit = Coarse{credit()};
@@ -73,13 +73,11 @@ class Receiver final : public Task {
     ack_due_ = true;
     context_.scheduler.wake_first(*this);
   }
-  [[nodiscard]] Peer sender() const noexcept {
-    return Peer{peer_.route.address(), peer_.inbound.opener};
-  }
 
   Context& context_;
   PeerRecord& peer_;
   Mailbox& mailbox_;
+  Peer sender_;
   DuplicateFilter received_;
   ReorderBuffer held_;
   Reassembler message_;

@@ -41,6 +41,8 @@ class ReliableSender : public Sender {
     restart(first);
   }
 
+  [[nodiscard]] std::uint32_t in_flight() const noexcept { return flights_.in_flight(); }
+
   bool transmit() noexcept final {
     if (!resolve() || !session().prepare()) [[unlikely]]
       return false;
@@ -145,6 +147,30 @@ class ReliableSender : public Sender {
     }
   }
 
+  /// Sends packed messages in a frame of their own if nothing is ahead of them, and only then does
+  /// the bookkeeping, while the frame is on its way.
+  [[nodiscard]] bool send_ahead(const Submission& submission) noexcept {
+    net::Interface& interface = context_.interface;
+    if (has_frames() || interface.backed_up() || !flights_.can_add() || !may_send(next_))
+      return false;
+    pmd::Packet packet = take_packet();
+    if (!packet) return false;
+    Header header = session().header_for(Flight{{}, next_});
+    if (is_pressed(next_, flights_.in_flight() + 1)) header.flags |= flag::kAckNow;
+    const std::byte* const end =
+        copy_bytes(header.write(net::Interface::payload_of(packet)), submission.packed);
+    interface.send(peer_.route, std::move(packet), end);
+    interface.flush(context_.now());
+
+    context_.scheduler.read_clock();
+    add_parcel(submission);
+    const Flight& flight = cut_next();
+    note_sent(flight);
+    context_.tally.add(Counter::bytes_copied, flight.segment.payload_size());
+    settle();
+    return true;
+  }
+
   void arm() noexcept {
     const Instant now = context_.now();
     Instant due = now + kLinger;
@@ -236,11 +262,26 @@ class ReliableSender : public Sender {
       if (!may_send(next_)) return false;
       pmd::Packet packet = flights_.can_add() ? take_packet() : pmd::Packet{};
       if (!packet) return true;
-      const Flight& flight = flights_.add(queue_.next(next_, session().frame_payload()), next_);
-      ++next_;
-      send_flight(std::move(packet), flight);
+      send_flight(std::move(packet), cut_next());
     }
     return false;
+  }
+
+  [[nodiscard]] const Flight& cut_next() noexcept {
+    const Flight& flight = flights_.add(queue_.next(next_, session().frame_payload()), next_);
+    ++next_;
+    return flight;
+  }
+
+  /// Whether the window or the credit may soon stop the flow.
+  [[nodiscard]] bool is_pressed(Seq seq, std::uint32_t in_flight) const noexcept {
+    return window_.is_tight(in_flight) || seq + 1 == limit_;
+  }
+
+  void note_sent(const Flight& flight) noexcept {
+    ++flight.segment.parcel->exposure;
+    window_.on_sent(context_.now());
+    prober_.on_sent();
   }
 
   [[nodiscard]] pmd::Packet take_packet() noexcept {
@@ -249,17 +290,15 @@ class ReliableSender : public Sender {
 
   void send_flight(pmd::Packet&& packet, const Flight& flight) noexcept {
     const Segment& segment = flight.segment;
-    Parcel& parcel = *segment.parcel;
+    const Parcel& parcel = *segment.parcel;
     Header header = session().header_for(flight);
     if (segment.ends_parcel && parcel.confirm) header.flags |= flag::kConfirm;
     if ((segment.ends_parcel && parcel.kind != Parcel::Kind::request &&
          (parcel.urgent || segment.type == FrameType::more)) ||
-        window_.is_tight(flights_.in_flight()) || flight.seq + 1 == limit_) {
+        is_pressed(flight.seq, flights_.in_flight())) {
       header.flags |= flag::kAckNow;
     }
-    ++parcel.exposure;
-    window_.on_sent(context_.now());
-    prober_.on_sent();
+    note_sent(flight);
     send(std::move(packet), header, segment, !flight.resent);
   }
 

@@ -49,6 +49,7 @@ class Scheduler : Pinned {
   [[nodiscard]] Instant now() const noexcept { return now_; }
   Instant read_clock() noexcept { return now_ = std::max(now_, clock_.now()); }
 
+  [[nodiscard]] bool has_ready() const noexcept { return !ready_.empty(); }
   void wake(Task& task) noexcept {
     if (!task.ready_.is_linked()) ready_.push_back(task);
   }

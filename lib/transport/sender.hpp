@@ -22,10 +22,7 @@ class Sender : public Task {
     Queue<Parcel>& waiting_parcels = queue_.waiting();
     if (waiting_parcels.empty() ||
         !context_.parcels.pack(waiting_parcels.back(), submission, own_frame_payload_)) {
-      Parcel& parcel = context_.parcels.create(submission);
-      parcel.opening = openings_;
-      if (parcel.kind == Parcel::Kind::reply) ++replies_;
-      waiting_parcels.push_back(parcel);
+      add_parcel(submission);
     }
     context_.scheduler.wake(*this);
   }
@@ -34,6 +31,13 @@ class Sender : public Task {
   void abort() noexcept { fail_all(Cause::closed, Incarnation::any); }
 
  protected:
+  void add_parcel(const Submission& submission) noexcept {
+    Parcel& parcel = context_.parcels.create(submission);
+    parcel.opening = openings_;
+    if (parcel.kind == Parcel::Kind::reply) ++replies_;
+    queue_.waiting().push_back(parcel);
+  }
+
   /// Whether the peer's MAC address is known. If not, asks, and wakes this when there is news.
   [[nodiscard]] bool resolve() noexcept { return peer_.resolved || look_up(); }
   /// The peer may have come back with another MAC address.
@@ -43,7 +47,7 @@ class Sender : public Task {
   /// memory go back to the application as soon as any is acknowledged.
   void send(pmd::Packet&& packet, const Header& header, const Segment& segment,
             bool lend) noexcept {
-    std::byte* const body = segment.write_head(store(net::Interface::payload_of(packet), header));
+    std::byte* const body = segment.write_head(header.write(net::Interface::payload_of(packet)));
     if (lend && segment.parcel->is_large() && attach(packet, body, segment)) {
       context_.interface.send(peer_.route, std::move(packet));
       return;

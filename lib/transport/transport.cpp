@@ -1,5 +1,6 @@
 #include "transport/transport.hpp"
 
+#include "base/modes.hpp"
 #include "transport/datagram_sender.hpp"
 #include "transport/flow_sender.hpp"
 #include "transport/receiver.hpp"
@@ -16,7 +17,7 @@ inline FlowSender& Transport::flow_sender_of(PeerRecord& peer) noexcept {
 
 inline Sender& Transport::sender_for(PeerRecord& peer, const Submission& submission) noexcept {
   const Mode mode = peer.mailbox.options.mode;
-  if (mode == Mode::ordered || mode == Mode::unordered) [[likely]]
+  if (keeps_state(mode)) [[likely]]
     return flow_sender_of(peer);
   // Putting a message together, or seeing it taken, needs a receiver that remembers.
   if (submission.large != nullptr || (mode == Mode::at_least_once && submission.confirm)) {
@@ -43,6 +44,13 @@ void Transport::submit(Mailbox& mailbox, const Submission& submission) noexcept 
   } else {
     sender_for(*peer, submission).enqueue(submission);
   }
+}
+
+bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept {
+  const PeerRecord* const peer = context_.peers.find(route_to(mailbox, submission.peer.address()));
+  return peer != nullptr && peer->flow_sender != nullptr && keeps_state(mailbox.options.mode) &&
+         !is_after(peer->failure.id, submission.seen) &&
+         peer->flow_sender->try_send_ahead(submission);
 }
 
 void Transport::reply(PeerRecord& peer, const Submission& submission) noexcept {

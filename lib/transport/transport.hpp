@@ -26,6 +26,9 @@ class Transport : Pinned {
 
   /// Only while `parcels()` is not full.
   void submit(Mailbox& mailbox, const Submission& submission) noexcept;
+  /// The same for packed messages without a label that no others are waiting to join. It takes
+  /// them only if they can leave at once.
+  [[nodiscard]] bool try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept;
   /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
   void refuse(Mailbox& mailbox, const Submission& submission, Cause cause,
               const Failure& failure) noexcept;
@@ -39,11 +42,14 @@ class Transport : Pinned {
   void on_room(Mailbox& mailbox) noexcept { context_.scheduler.wake_all(mailbox.starved); }
 
   /// The steps of a turn. Each says whether it did anything.
-  bool receive() noexcept { return dispatcher_.receive(); }
+  bool catch_up() noexcept { return dispatcher_.catch_up(); }
+  bool receive(bool may_hurry) noexcept { return dispatcher_.receive(may_hurry); }
   bool expire() noexcept { return context_.scheduler.expire(); }
   bool retire() noexcept { return context_.peers.retire(context_.now()); }
   bool transmit() noexcept { return context_.scheduler.transmit(); }
 
+  /// Whether `receive` has left something for `catch_up`.
+  [[nodiscard]] bool is_hurried() const noexcept { return dispatcher_.is_hurried(); }
   void read_clock() noexcept { context_.scheduler.read_clock(); }
   [[nodiscard]] Instant next_deadline() const noexcept {
     return std::min(context_.scheduler.next_deadline(), context_.peers.next_retirement());

@@ -101,6 +101,13 @@ struct Header {
     ack_token = static_cast<Token>(to);
   }
 
+  /// Field by field, so that a header that was just made goes from registers to the frame.
+  std::byte* write(std::byte* to) const noexcept {
+    const auto fields = [&](const auto&... field) { ((to = store(to, field)), ...); };
+    fields(kind, flags, credit, ack_delay, token, seq, ack_token, ack);
+    return to;
+  }
+
   std::uint8_t kind = 0;
   std::uint8_t flags = 0;
   /// Frames that may be sent from `ack` on.
