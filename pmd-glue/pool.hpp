@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 #include "pmd-glue/packet.hpp"
 
@@ -29,6 +30,11 @@ class Pool {
 
   /// An empty packet when the pool has run dry.
   [[nodiscard]] Packet allocate() noexcept { return Packet{rte_pktmbuf_alloc(pool_.get())}; }
+  /// Fills all of the empty `packets`, or none.
+  [[nodiscard]] bool allocate(std::span<Packet> packets) noexcept {
+    return rte_pktmbuf_alloc_bulk(pool_.get(), reinterpret_cast<rte_mbuf**>(packets.data()),
+                                  static_cast<unsigned>(packets.size())) == 0;
+  }
   /// A contiguous copy of `packet`, or likewise an empty one.
   [[nodiscard]] Packet copy(const Packet& packet) noexcept;
 

@@ -95,7 +95,7 @@ Status Submitter::offer(const Peer& peer, const Access& access, Bytes copied,
     end = store(end, SliceName{slice.key(), slice.offset(), slice.size()});
   }
   const std::size_t size = block.size + size_of(large.slices);
-  publish(record, large.access != nullptr ? Request::remote : Request::large, peer, 1, end,
+  publish(record, large.access != nullptr ? Request::remote : Request::large, peer, end,
           large.access != nullptr ? size + sizeof(Access) : size,
           large.access != nullptr ? channel::cost_of(*large.access, size) : channel::cost_of(size));
   return Status::ok;

@@ -1,5 +1,7 @@
 #include "client/submitter.hpp"
 
+#include <utility>
+
 #include <pollux/detail/cursor.hpp>
 
 #include <pollux/sender.hpp>
@@ -18,6 +20,18 @@ constexpr std::size_t packed_size(std::size_t size) noexcept { return sizeof(Pac
 
 std::byte* pack(std::byte* to, Bytes message) noexcept {
   return copy_bytes(store(to, static_cast<PackedLength>(message.size())), message);
+}
+
+/// Returns how many it packed, and where they end.
+std::pair<std::size_t, std::byte*> pack_while_fitting(std::byte* to, const std::byte* limit,
+                                                      std::span<const Bytes> messages) noexcept {
+  std::size_t count = 0;
+  for (const Bytes message : messages) {
+    if (packed_size(message.size()) > static_cast<std::size_t>(limit - to)) break;
+    to = pack(to, message);
+    ++count;
+  }
+  return {count, to};
 }
 
 }  // namespace
@@ -39,7 +53,7 @@ Status Submitter::offer(const Peer& peer, Bytes bytes) noexcept {
   flush_unless_fits(payload);
   const Draft record = draft(peer, sizeof(Target) + payload);
   if (record.status == Status::ok) [[likely]] {
-    publish(record, Request::packed, peer, 1, pack(record.body + sizeof(Target), bytes), payload,
+    publish(record, Request::packed, peer, pack(record.body + sizeof(Target), bytes), payload,
             channel::cost_of(payload));
   }
   return record.status;
@@ -53,30 +67,33 @@ Status Submitter::offer(const Peer& peer, std::span<const Bytes> pieces,
 }
 
 Status Submitter::offer_burst(const Peer& peer, std::span<const Bytes>& messages) noexcept {
-  while (!messages.empty()) {
+  // Inline, the frames that a burst fills go to the port together, and the rest waits for more.
+  bool at_once = false;
+  bool filled = false;
+  Status status = Status::ok;
+  while (!messages.empty() && status == Status::ok) {
     const std::size_t first = packed_size(messages.front().size());
     if (first > frame_payload_) [[unlikely]] {
-      if (const Status status = offer(peer, messages.front()); status != Status::ok) return status;
-      messages = messages.subspan(1);
+      status = offer(peer, messages.front());
+      if (status == Status::ok) messages = messages.subspan(1);
       continue;
     }
-    flush_unless_fits(first);
-    const std::size_t room = frame_payload_ - unflushed_;
+    filled |= unflushed_ + first > frame_payload_;
+    const std::size_t room = filled ? frame_payload_ : frame_payload_ - unflushed_;
     const Draft record = draft(peer, sizeof(Target) + room);
-    if (record.status != Status::ok) return record.status;
+    status = record.status;
+    if (status != Status::ok) break;
     std::byte* const start = record.body + sizeof(Target);
-    std::byte* end = start;
-    std::size_t count = 0;
-    for (const Bytes message : messages) {
-      if (packed_size(message.size()) > static_cast<std::size_t>(start + room - end)) break;
-      end = pack(end, message);
-      ++count;
-    }
-    const auto payload = static_cast<std::size_t>(end - start);
-    publish(record, Request::packed, peer, count, end, payload, channel::cost_of(payload));
+    const auto [count, end] = pack_while_fitting(start, start + room, messages);
     messages = messages.subspan(count);
+    at_once |= leaves_at_once(*record.entry);
+    if (filled && messages.empty() && !at_once) flush();
+    const auto payload = static_cast<std::size_t>(end - start);
+    commit(record, Request::packed, peer, count, end, channel::cost_of(payload));
+    if (runs_inline_) unflushed_ += payload;
   }
-  return Status::ok;
+  if (at_once || unflushed_ >= frame_payload_) flush();
+  return status;
 }
 
 Status Submitter::request(Request kind, const Peer& peer) noexcept {
@@ -114,7 +131,7 @@ Status Submitter::offer_packed(const Peer& peer, std::span<const Bytes> pieces, 
   std::byte* end = record.body + sizeof(Target);
   if (noted) end = store(end, note_of(options, true));
   end = gather(store(end, static_cast<PackedLength>(size)), pieces);
-  publish(record, noted ? Request::noted : Request::packed, peer, 1, end, payload,
+  publish(record, noted ? Request::noted : Request::packed, peer, end, payload,
           channel::cost_of(payload));
   return Status::ok;
 }

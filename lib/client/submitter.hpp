@@ -95,8 +95,14 @@ class Submitter : Pinned {
   };
 
   [[nodiscard]] Draft draft(const Peer& peer, std::size_t body_size) noexcept;
-  void publish(const Draft& draft, channel::Request kind, const Peer& peer, std::size_t messages,
-               const std::byte* end, std::size_t payload, std::uint32_t cost) noexcept;
+  void commit(const Draft& draft, channel::Request kind, const Peer& peer, std::size_t messages,
+              const std::byte* end, std::uint32_t cost) noexcept;
+  /// Commits one message, and inline sees to it that it leaves when it should.
+  void publish(const Draft& draft, channel::Request kind, const Peer& peer, const std::byte* end,
+               std::size_t payload, std::uint32_t cost) noexcept;
+  [[nodiscard]] bool leaves_at_once(const Ledger::Entry& entry) const noexcept {
+    return runs_inline_ && (attachment_.driver->is_hurried() || Ledger::is_idle(entry));
+  }
   Status offer_packed(const Peer& peer, std::span<const Bytes> pieces, std::size_t size,
                       const SendOptions& options) noexcept;
   Status offer_large(const Peer& peer, const Large& large, const SendOptions& options) noexcept;
@@ -145,21 +151,27 @@ class Submitter : Pinned {
   return {Status::ok, entry, body};
 }
 
-[[gnu::always_inline]] inline void Submitter::publish(const Draft& draft, channel::Request kind,
-                                                      const Peer& peer, std::size_t messages,
-                                                      const std::byte* end, std::size_t payload,
-                                                      std::uint32_t cost) noexcept {
-  const bool leaves_at_once =
-      runs_inline_ && (attachment_.driver->is_hurried() || Ledger::is_idle(*draft.entry));
+[[gnu::always_inline]] inline void Submitter::commit(const Draft& draft, channel::Request kind,
+                                                     const Peer& peer, std::size_t messages,
+                                                     const std::byte* end,
+                                                     std::uint32_t cost) noexcept {
   new (draft.body)
       channel::Target{peer.address().host, peer.incarnation(),
                       draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),
                       peer.address().port, static_cast<std::uint16_t>(messages)};
   ledger_.charge(*draft.entry, cost);
   ring_.publish(kind, static_cast<std::size_t>(end - draft.body));
+}
+
+[[gnu::always_inline]] inline void Submitter::publish(const Draft& draft, channel::Request kind,
+                                                      const Peer& peer, const std::byte* end,
+                                                      std::size_t payload,
+                                                      std::uint32_t cost) noexcept {
+  const bool at_once = leaves_at_once(*draft.entry);
+  commit(draft, kind, peer, 1, end, cost);
   if (!runs_inline_) return;
   unflushed_ += payload;
-  if (leaves_at_once || unflushed_ >= frame_payload_) flush();
+  if (at_once || unflushed_ >= frame_payload_) flush();
 }
 
 [[nodiscard]] inline channel::Note note_of(const SendOptions& options, bool copied) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -59,8 +60,9 @@ class Interface : Pinned {
   [[nodiscard]] bool open(pmd::Packet& frame, Datagram& datagram) noexcept;
 
   /// Whether a flow may add a frame of data.
-  [[nodiscard]] bool has_room() const noexcept {
-    return outgoing_.size() + loopback_.size() < pmd::kBurst;
+  [[nodiscard]] bool has_room() const noexcept { return room() != 0; }
+  [[nodiscard]] std::size_t room() const noexcept {
+    return pmd::kBurst - std::min(pmd::kBurst, outgoing_.size() + loopback_.size());
   }
 
   /// An empty packet when the pool has run dry.
@@ -69,6 +71,10 @@ class Interface : Pinned {
     if (!packet) [[unlikely]]
       tally_.add(Counter::pool_empty);
     return packet;
+  }
+
+  [[nodiscard]] bool allocate(std::span<pmd::Packet> packets) noexcept {
+    return pool_.allocate(packets);
   }
 
   [[nodiscard]] static std::byte* payload_of(const pmd::Packet& packet) noexcept {

@@ -17,7 +17,8 @@ class Reassembler {
   /// Its frames must be told apart by numbers that wrap.
   static constexpr std::uint64_t kMaxMessage = std::uint64_t{kMinFramePayload} << 30U;
 
-  explicit Reassembler(std::size_t frame_payload) noexcept : stride_{frame_payload} {}
+  explicit Reassembler(std::size_t frame_payload) noexcept
+      : stride_{frame_payload - kMorePadding} {}
 
   /// Null between messages.
   [[nodiscard]] Landing* landing() const noexcept { return landing_; }
@@ -28,8 +29,8 @@ class Reassembler {
   [[nodiscard]] std::uint32_t frames_for(std::size_t head, std::size_t length,
                                          std::uint64_t size) const noexcept {
     if (size == length) return 1;
-    if (size < length || size > kMaxMessage || head + length != stride_) return 0;
-    return static_cast<std::uint32_t>((size + head - 1) / stride_ + 1);
+    if (size < length || size > kMaxMessage || head + length != stride_ + kMorePadding) return 0;
+    return static_cast<std::uint32_t>((size - length - 1) / stride_ + 2);
   }
 
   void begin(Landing& landing, const Offer& offer, Bytes bytes, pmd::Packet& packet) noexcept {
@@ -40,11 +41,11 @@ class Reassembler {
     land(0, 0, bytes, packet);
   }
 
-  /// For a later frame that it `covers`, once each. False if the length is wrong.
-  [[nodiscard]] bool place(Seq seq, Bytes bytes, pmd::Packet& packet) noexcept {
+  /// For the body of a later frame that it `covers`, once each. False if the length is wrong.
+  [[nodiscard]] bool place(Seq seq, Bytes body, pmd::Packet& packet) noexcept {
     const std::size_t offset = (seq - first_) * stride_ - head_;
-    if (bytes.size() != std::min(stride_, landing_->size - offset)) return false;
-    land(seq - first_, offset, bytes, packet);
+    if (body.size() != kMorePadding + std::min(stride_, landing_->size - offset)) return false;
+    land(seq - first_, offset, body.subspan(kMorePadding), packet);
     return true;
   }
 

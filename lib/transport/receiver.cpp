@@ -52,7 +52,7 @@ inline Receiver::Verdict Receiver::landed(std::size_t bytes) noexcept {
     if (type != FrameType::more) [[unlikely]]
       return reject(Counter::drop_type);
     if (!message_.place(frame.header.seq, frame.body, packet)) return reject(Counter::drop_length);
-    return landed(frame.body.size());
+    return landed(frame.body.size() - kMorePadding);
   }
   if (type == FrameType::packed) return deliver(frame.body, packet, may_deliver, forced);
   if (type != FrameType::more) return use_begin(frame, packet, in_turn, may_deliver, forced);

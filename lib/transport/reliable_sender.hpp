@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <chrono>
 #include <cstdint>
@@ -260,11 +261,45 @@ class ReliableSender : public Sender {
       if (!parcel.sealed && !session().may_start(parcel)) [[unlikely]]
         return false;
       if (!may_send(next_)) return false;
+      if (parcel.sealed && parcel.is_large() && send_middle(parcel)) continue;
       pmd::Packet packet = flights_.can_add() ? take_packet() : pmd::Packet{};
       if (!packet) return true;
       send_flight(std::move(packet), cut_next());
     }
     return false;
+  }
+
+  /// Nearly all frames of a large message differ only in their number and in where they point, so
+  /// a burst of them is made in one go. Says whether it sent any.
+  [[nodiscard]] bool send_middle(Parcel& parcel) noexcept {
+    net::Interface& interface = context_.interface;
+    const std::size_t stride = session().frame_payload() - kMorePadding;
+    const Bytes middle = queue_.middle();
+    const std::size_t count = std::min<std::size_t>(
+        {middle.size() / stride, interface.room(), limit_ - next_,
+         static_cast<std::uint32_t>(window_.frames()) + 1 - flights_.in_flight()});
+    std::array<pmd::Packet, 2 * pmd::kBurst> packets;
+    if (count < 2 || !interface.can_lend(peer_.route) ||
+        !interface.allocate(std::span{packets}.first(2 * count))) {
+      return false;
+    }
+    parcel.lent = true;
+    Header header = session().header_for(Flight{{.type = FrameType::more}, next_});
+    const std::uint8_t flags = header.flags;
+    std::size_t sent = 0;
+    for (; sent < count && flights_.can_add() && may_send(next_); ++sent, ++next_) {
+      note_sent(flights_.add(queue_.next_in_middle(stride), next_));
+      header.seq = next_;
+      header.flags = is_pressed(next_, flights_.in_flight()) ? flags | flag::kAckNow : flags;
+      pmd::Packet& frame = packets[2 * sent];
+      pmd::Packet& body = packets[2 * sent + 1];
+      store(header.write(net::Interface::payload_of(frame)), MorePadding{});
+      frame.resize(sizeof(net::DatagramHeaders) + sizeof header + kMorePadding);
+      interface.loans().lend(body, middle.subspan(sent * stride, stride));
+      frame.append(std::move(body));
+      interface.send(peer_.route, std::move(frame));
+    }
+    return sent != 0;
   }
 
   [[nodiscard]] const Flight& cut_next() noexcept {

@@ -58,7 +58,7 @@ class Retransmission : Pinned {
   [[nodiscard]] bool can_add() const noexcept { return !store_.full(); }
 
   /// The frame gets its time from the next `stamp`, which keeps the clock off its way out.
-  const Flight& add(const Segment& segment, Seq seq) noexcept {
+  [[gnu::always_inline]] const Flight& add(const Segment& segment, Seq seq) noexcept {
     Flight& flight = *store_.create(segment, seq);
     flights_.push_back(flight);
     if (unstamped_ == nullptr) unstamped_ = &flight;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/intrusive.hpp"
@@ -25,6 +26,7 @@ struct Segment {
 
   /// Writes what comes between the header and the payload, and returns its end.
   std::byte* write_head(std::byte* to) const noexcept {
+    if (type == FrameType::more) return store(to, MorePadding{});
     if (type == FrameType::remote)
       to = store(to, parcel->remote());
     else if (type != FrameType::begin)
@@ -73,7 +75,8 @@ class SendQueue {
     Segment segment{&parcel, offset_};
     if (offset_ < message_end_) {
       segment.type = FrameType::more;
-      segment.length = static_cast<std::uint16_t>(std::min(room, message_end_ - offset_));
+      segment.length =
+          static_cast<std::uint16_t>(std::min(room - kMorePadding, message_end_ - offset_));
     } else if (parcel.is_remote()) {
       begin_message(segment, size, room - sizeof(RemoteHead));
       segment.type = FrameType::remote;
@@ -91,6 +94,24 @@ class SendQueue {
       cut_.push_back(take_front(waiting_));
     }
     return segment;
+  }
+
+  /// What is left of the large message being cut, short of its last frame, as far as it lies in one
+  /// lendable piece.
+  [[nodiscard]] Bytes middle() const noexcept {
+    const Parcel& parcel = waiting_.front();
+    Bytes found;
+    bool first = true;
+    parcel.for_each_part(offset_, message_end_ - offset_ - 1, [&](Bytes part, bool lendable) {
+      if (std::exchange(first, false) && lendable) found = part;
+    });
+    return found;
+  }
+  /// As `next`, for a full frame of `middle()`.
+  [[nodiscard]] Segment next_in_middle(std::size_t length) noexcept {
+    offset_ += length;
+    return {&waiting_.front(), offset_ - length, static_cast<std::uint16_t>(length),
+            FrameType::more};
   }
 
  private:

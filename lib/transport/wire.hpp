@@ -32,7 +32,7 @@ enum class Token : std::uint32_t { none = 0 };
 enum class FrameType : std::uint8_t {
   packed = 1,      ///< Whole messages, each after its length.
   begin,           ///< A `MessageHead` and the start of a message.
-  more,            ///< The next part of that message.
+  more,            ///< `MorePadding` and the next part of that message.
   ack,             ///< An `AckBody` and a bitmap.
   probe,           ///< A `ProbeBody`.
   open,            ///< A `Greeting`: asks for a cookie,
@@ -129,6 +129,10 @@ struct [[gnu::packed]] MessageHead {
   /// Of the bytes in this frame. A message that ends here thus reads as a packed one.
   PackedLength length;
 };
+
+/// Follows the header of a `more` frame, so that its payload starts on a cache line.
+using MorePadding = std::uint16_t;
+inline constexpr std::size_t kMorePadding = sizeof(MorePadding);
 
 /// Makes its message an operation on a region, or the reply to one.
 struct RemoteHead {
