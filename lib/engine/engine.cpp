@@ -22,6 +22,7 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
   return {.frame_payload = transport::frame_payload_for(config.mtu),
           .peer_timeout = config.peer_timeout,
           .congestion = transport::CongestionPolicy::for_link(link.traits().bits_per_second),
+          .acks = transport::AckPolicy::for_link(link.traits().bits_per_second),
           .lendable_packets = config.lendable_packets,
           .seed = config.seed};
 }

@@ -54,7 +54,7 @@ std::uint8_t streak(std::uint8_t rounds, bool goes_on) noexcept {
 CongestionPolicy CongestionPolicy::for_link(std::uint64_t bits_per_second) noexcept {
   // A software port's queue is the peer's ring, which must hold several bursts to keep it busy. Its
   // peer may share a core, and then answers late however little it is sent.
-  if (bits_per_second == 0) return {std::chrono::microseconds{200}, 64};
+  if (bits_per_second == 0) return {std::chrono::microseconds{200}, 256};
   const float seconds = kTargetFrames * kBitsPerFrame / static_cast<float>(bits_per_second);
   return {scaled(std::chrono::seconds{1}, seconds), 1.0F / 128};
 }

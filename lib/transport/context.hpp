@@ -20,8 +20,20 @@
 
 namespace pollux::transport {
 
-/// How long an acknowledgement waits for a frame to ride on.
-inline constexpr Duration kAckDelay = std::chrono::microseconds{20};
+/// When a receiver answers frames that do not ask for an answer at once.
+struct AckPolicy {
+  /// On a software port each acknowledgement costs the two cores cache misses, and the window is
+  /// wide enough to wait.
+  [[nodiscard]] static constexpr AckPolicy for_link(std::uint64_t bits_per_second) noexcept {
+    if (bits_per_second == 0) return {128, std::chrono::microseconds{100}};
+    return {};
+  }
+
+  /// After this many, or after a burst if that is more.
+  std::uint32_t frames = 8;
+  /// How long it waits for a frame to ride on.
+  Duration delay = std::chrono::microseconds{20};
+};
 
 struct Parameters {
   /// For frames outside a flow.
@@ -31,6 +43,7 @@ struct Parameters {
   std::size_t frame_payload = 0;
   Duration peer_timeout{};
   CongestionPolicy congestion;
+  AckPolicy acks;
   std::size_t lendable_packets = 0;
   std::array<std::uint64_t, 2> seed{};
 };

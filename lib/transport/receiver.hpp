@@ -41,9 +41,6 @@ class Receiver final : public Task {
  private:
   enum class Verdict : std::uint8_t { used, early, no_room, malformed };
 
-  /// One acknowledgement for this many frames, or for a burst if that is more.
-  static constexpr std::uint32_t kAckEvery = 8;
-
   /// All before this have been delivered or placed.
   [[nodiscard]] Seq accepted() const noexcept {
     return held_.empty() ? received_.missing() : std::min(received_.missing(), held_.first());

@@ -227,8 +227,9 @@ class ReliableSender : public Sender {
     return !queue_.waiting().empty() || flights_.next_lost() != nullptr;
   }
   [[nodiscard]] Duration patience() noexcept {
-    return has_work() || session().is_opening() ? round_trip_.generous() + kAckDelay
-                                                : prober_.slowest();
+    return has_work() || session().is_opening()
+               ? round_trip_.generous() + context_.parameters.acks.delay
+               : prober_.slowest();
   }
 
   [[nodiscard]] bool may_send(Seq seq) noexcept {
@@ -329,7 +330,7 @@ class ReliableSender : public Sender {
     Header header = session().header_for(flight);
     if (segment.ends_parcel && parcel.confirm) header.flags |= flag::kConfirm;
     if ((segment.ends_parcel && parcel.kind != Parcel::Kind::request &&
-         (parcel.urgent || segment.type == FrameType::more)) ||
+         (parcel.urgent || (segment.type == FrameType::more && queue_.waiting().empty()))) ||
         is_pressed(flight.seq, flights_.in_flight())) {
       header.flags |= flag::kAckNow;
     }
