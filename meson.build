@@ -1,7 +1,11 @@
 project('pollux', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20', 'buildtype=release', 'warning_level=2',
+    # Each target is one unit, so the data path is inlined across files and headers are read once.
+    'unity=on', 'unity_size=100',
+  ],
 )
 
 cpp = meson.get_compiler('cpp')

@@ -2,27 +2,25 @@ foreach part : ['base', 'channel', 'client', 'net', 'transport', 'bulk', 'engine
   subdir(part)
 endforeach
 
-# The data path is compiled as one unit on each side of the rings, so that it is inlined across files.
-as_one_unit = ['unity=on', 'unity_size=100']
-
 libpollux = library('pollux', base_sources, channel_sources, client_sources,
   include_directories: internal_includes,
-  override_options: as_one_unit,
   dependencies: threads,
   install: true,
 )
 pollux = declare_dependency(link_with: libpollux, include_directories: public_includes)
 
+# A unit of its own, since it changes more often than the rest and needs less to compile.
 protocol = static_library('protocol', net_sources, transport_sources, bulk_sources, engine_sources,
   include_directories: internal_includes,
   dependencies: [dpdk, sodium],
   # Every mbuf that is taken or freed looks up its thread's cache.
   cpp_args: '-ftls-model=initial-exec',
-  override_options: as_one_unit,
 )
 
 libpollux_engine = library('pollux-engine', pmd_glue_sources, runtime_sources,
   link_whole: protocol,
+  # DMA mapping and interrupt handles are still called experimental in 22.11.
+  cpp_args: '-DALLOW_EXPERIMENTAL_API',
   include_directories: internal_includes,
   dependencies: [pollux, cli11, dpdk, sodium, spdlog, threads],
   install: true,

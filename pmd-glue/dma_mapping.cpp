@@ -1,6 +1,3 @@
-// Mapping is still called experimental in 22.11.
-#define ALLOW_EXPERIMENTAL_API
-
 #include "pmd-glue/dma_mapping.hpp"
 
 #include <rte_dev.h>

@@ -1,6 +1,3 @@
-// Interrupt handles are still called experimental in 22.11.
-#define ALLOW_EXPERIMENTAL_API
-
 #include "pmd-glue/interrupt_thread.hpp"
 
 #include <rte_interrupts.h>

@@ -7,8 +7,6 @@
 namespace pollux::sim {
 namespace {
 
-constexpr SendOptions kFirst{.tag = 1, .notify = true};
-
 Status send_whole(Actor& from, const Actor& to, Memory& memory,
                   const SendOptions& options = kFirst) {
   return from.endpoint.send(to.peer(), {}, std::array{memory->slice()}, options);

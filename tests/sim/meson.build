@@ -1,7 +1,6 @@
 subdir('random')
 
 sim_sources = files(
-  '../support/allocations.cpp',
   'allocation_test.cpp',
   'bulk_test.cpp',
   'congestion_test.cpp',
@@ -17,7 +16,14 @@ sim_sources = files(
   'wire_test.cpp',
 )
 
+# Apart, because it replaces malloc and so cannot share a unit with the usual declarations.
+allocations = static_library('allocations', '../support/allocations.cpp',
+  include_directories: internal_includes,
+  build_by_default: false,
+)
+
 test_programs += executable('sim', sim_sources,
+  link_whole: allocations,
   dependencies: [catch2_main, experiments, random_trials, simulator],
   kwargs: test_program + {'cpp_pch': 'pch/sim.hpp'},
 )

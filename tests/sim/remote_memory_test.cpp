@@ -10,7 +10,6 @@ namespace {
 
 using Kind = Event::Kind;
 
-constexpr SendOptions kFirst{.tag = 1, .notify = true};
 constexpr SendOptions kSecond{.tag = 2, .notify = true};
 constexpr SendOptions kThird{.tag = 3, .notify = true};
 

@@ -24,6 +24,9 @@ inline constexpr Duration kPeerTimeout = HostOptions{}.peer_timeout;
 inline constexpr FaultRates kFaultMix{
     .drop = 0.03, .duplicate = 0.02, .reorder = 0.05, .corrupt = 0.005};
 
+/// For a story's first send, whose ending it waits for.
+inline constexpr SendOptions kFirst{.tag = 1, .notify = true};
+
 /// Messages are numbered from 1, and each is sent with its number as its tag.
 using Number = std::uint64_t;
 using Numbers = std::vector<Number>;

@@ -86,7 +86,7 @@ TEST_CASE("packed messages are counted only if their lengths add up", "[wire]") 
 TEST_CASE("the duplicate filter agrees with a set, and frees its bitmap", "[duplicate filter]") {
   check_property([] {
     Slab<DuplicateFilter::Bitmap> store{1};
-    const Seq first{-8 * draw(0, 20)};
+    const Seq first{-(8 * draw(0, 20))};
     DuplicateFilter filter{store, first};
     std::set<std::uint32_t> arrived;
     std::uint32_t missing = 0;
@@ -154,9 +154,12 @@ TEST_CASE("a message that is cut into frames comes together in any order", "[seg
   ParcelStore parcels{frame_payload_for(1500)};
   check_property([&] {
     const std::size_t room = draw(kMinFramePayload, frame_payload_for(1500));
-    const std::size_t near_boundary = draw(1, 20) * room - sizeof(MessageHead) + draw(0, 2) - 1;
+    const std::size_t first_bytes = room - sizeof(MessageHead);
+    const std::size_t near_boundary =
+        first_bytes + draw(0, 19) * (room - kMorePadding) + draw(0, 2) - 1;
     test::Frame message = test::pattern(draw(0, 1) == 0 ? near_boundary : draw(1, 30'000));
-    Parcel& parcel = parcels.create({.large = message, .block = message});
+    const LargeContent content{message, message.size(), message.size()};
+    Parcel& parcel = parcels.create({.large = &content});
     SendQueue queue;
     queue.waiting().push_back(parcel);
     const Seq first{-draw(0, 20)};
@@ -165,18 +168,31 @@ TEST_CASE("a message that is cut into frames comes together in any order", "[seg
       segments.push_back(queue.next(seq, room));
     RC_ASSERT(parcel.end - first == segments.size());
 
+    const auto body_of = [&](const Segment& segment) {
+      test::Frame body(room);
+      body.resize(static_cast<std::size_t>(segment.copy_payload(segment.write_head(body.data())) -
+                                           body.data()));
+      return body;
+    };
     test::Frame placed(message.size());
+    Landing landing{.memory = placed.data(), .size = placed.size(), .missing = placed.size()};
     Reassembler reassembler{room};
-    reassembler.begin({.block = placed, .size = placed.size()}, first, segments[0].bytes());
+    pmd::Packet packet;
+    const Offer offer{
+        placed.size(),
+        reassembler.frames_for(sizeof(MessageHead), segments[0].length, placed.size()), first};
+    RC_ASSERT(offer.frames == segments.size());
+    reassembler.begin(landing, offer, Bytes{body_of(segments[0])}.subspan(sizeof(MessageHead)),
+                      packet);
     RC_ASSERT(!reassembler.covers(parcel.end));
     for (const std::uint32_t number : shuffled(segments.size() - 1)) {
       const Seq seq = first + number + 1;
-      const Bytes bytes = segments[number + 1].bytes();
-      RC_ASSERT(reassembler.covers(seq) && !reassembler.complete());
-      RC_ASSERT(!reassembler.place(seq, bytes.subspan(1)));
-      RC_ASSERT(reassembler.place(seq, bytes));
+      const test::Frame body = body_of(segments[number + 1]);
+      RC_ASSERT(reassembler.covers(seq) && landing.missing != 0);
+      RC_ASSERT(!reassembler.place(seq, Bytes{body}.subspan(1), packet));
+      RC_ASSERT(reassembler.place(seq, body, packet));
     }
-    RC_ASSERT(reassembler.complete() && std::ranges::equal(placed, message));
+    RC_ASSERT(landing.missing == 0 && std::ranges::equal(placed, message));
     parcels.destroy(take_front(queue.cut()));
   });
 }
