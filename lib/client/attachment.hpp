@@ -11,7 +11,7 @@ namespace pollux::client {
 /// An endpoint's ties to its engine. Holding one keeps the engine running.
 struct Attachment {
   /// Inline, runs a turn of the engine. Says whether that found work.
-  bool advance() const noexcept { return driver->runs_inline() && driver->turn(); }
+  [[nodiscard]] bool advance() const noexcept { return driver->runs_inline() && driver->turn(); }
 
   std::shared_ptr<channel::Host> host;
   channel::Driver* driver = nullptr;
@@ -23,16 +23,16 @@ struct Attachment {
 class IdleSpotter {
  public:
   void worked() noexcept {
-    thread_.streak = 0;
-    round_ = thread_.round++;
+    this_thread.streak = 0;
+    round_ = this_thread.round++;
   }
 
   void found_nothing(channel::Host& host) noexcept {
-    if (round_ == thread_.round) {
-      ++thread_.round;
-      host.relax(++thread_.streak);
+    if (round_ == this_thread.round) {
+      ++this_thread.round;
+      host.relax(++this_thread.streak);
     }
-    round_ = thread_.round;
+    round_ = this_thread.round;
   }
 
  private:
@@ -42,7 +42,7 @@ class IdleSpotter {
   };
 
   // The default model would call into the dynamic linker on every poll.
-  [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Thread thread_{};
+  [[gnu::tls_model("initial-exec")]] static inline thread_local constinit Thread this_thread{};
   std::uint64_t round_ = 0;
 };
 

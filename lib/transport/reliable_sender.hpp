@@ -276,7 +276,7 @@ class ReliableSender : public Sender {
     net::Interface& interface = context_.interface;
     const std::size_t stride = session().frame_payload() - kMorePadding;
     const Bytes middle = queue_.middle();
-    const std::size_t count = std::min<std::size_t>(
+    const auto count = std::min<std::size_t>(
         {middle.size() / stride, interface.room(), limit_ - next_,
          static_cast<std::uint32_t>(window_.frames()) + 1 - flights_.in_flight()});
     std::array<pmd::Packet, 2 * pmd::kBurst> packets;

@@ -39,7 +39,7 @@ TEST_CASE("buffers and slices of any size arrive in every reliable mode", "[bulk
   Number number = 0;
   for (const std::size_t size : sizes) {
     Buffer buffer = buffer_of(net.alice.endpoint, numbered(++number, size));
-    REQUIRE(net.alice.endpoint.send(net.bob.peer(), std::move(buffer)) == Status::ok);
+    require_ok(net.alice.endpoint.send(net.bob.peer(), std::move(buffer)));
     Memory& source = sources.emplace_back(net.alice, numbered(++number, size));
     REQUIRE(send_whole(net.alice, net.bob, source, {}) == Status::ok);
   }
@@ -133,7 +133,7 @@ TEST_CASE("posted buffers fill while the application stays away, and keep moves 
   while (posted.size() < 4) {
     Buffer buffer = net.bob.endpoint.allocate(kMiB + 100);
     posted.push_back(buffer.data());
-    REQUIRE(net.bob.endpoint.post(std::move(buffer)) == Status::ok);
+    require_ok(net.bob.endpoint.post(std::move(buffer)));
   }
   CHECK(net.bob.endpoint.post(net.alice.endpoint.allocate(kMiB)) == Status::invalid_buffer);
   net.alice.post_batch(net.bob.peer(), {.count = 4, .size = kMiB, .notify = true});
@@ -258,7 +258,7 @@ TEST_CASE("a sender's death gives back the room of its message", "[bulk]") {
   const bool posts = GENERATE(false, true);
   Buffer buffer = net.bob.endpoint.allocate(kMiB);
   const std::byte* const posted = buffer.data();
-  if (posts) REQUIRE(net.bob.endpoint.post(std::move(buffer)) == Status::ok);
+  if (posts) require_ok(net.bob.endpoint.post(std::move(buffer)));
   LateFrames late{net};
   net.alice.post(net.bob.peer(), numbered(9, kMiB));
   await_bytes(net.bob.host, kMiB / 2);
@@ -280,7 +280,7 @@ TEST_CASE("a receiver's death ends a send, and its buffer comes back", "[bulk]")
   Pair net;
   Buffer buffer = buffer_of(net.alice.endpoint, numbered(1, kMiB));
   const std::byte* const memory = buffer.data();
-  REQUIRE(net.alice.endpoint.send(net.bob.peer(), std::move(buffer), kFirst) == Status::ok);
+  require_ok(net.alice.endpoint.send(net.bob.peer(), std::move(buffer), kFirst));
   await_bytes(net.bob.host, kMiB / 2);
   net.bob.host.kill();
 
@@ -306,7 +306,7 @@ TEST_CASE("frames are jumbo only between two ends that take them", "[bulk]") {
   if (mode != Mode::unreliable) {
     for (const std::size_t size : {1500U, 5000U, 9000U, 100'000U}) {
       Buffer buffer = buffer_of(alice.endpoint, numbered(++count, size));
-      REQUIRE(alice.endpoint.send(bob.peer(), std::move(buffer)) == Status::ok);
+      require_ok(alice.endpoint.send(bob.peer(), std::move(buffer)));
     }
   }
 

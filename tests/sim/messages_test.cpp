@@ -19,7 +19,8 @@ void check_sizes_arrive(Pair& net, const std::vector<std::size_t>& sizes) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     if (net.bob.received[i] != numbered(sizes[i], sizes[i])) damaged.push_back(sizes[i]);
   }
-  CHECK(damaged == std::vector<std::size_t>{});
+  CAPTURE(damaged);
+  CHECK(damaged.empty());
 }
 
 TEST_CASE("a request gets its reply, and an exchange then takes one round trip", "[messages]") {
@@ -185,10 +186,12 @@ TEST_CASE("a buffer is taken by a send that succeeds, and left by one that does 
   Buffer buffer = net.alice.endpoint.allocate(text.size());
   std::ranges::copy(as_bytes(text), buffer.data());
 
+  // NOLINTBEGIN(bugprone-use-after-move): a refused send leaves the buffer with its caller.
   CHECK(net.alice.endpoint.try_send(Peer{}, std::move(buffer)) == Status::invalid_peer);
   CHECK(buffer.size() == text.size());
   CHECK(net.alice.endpoint.try_send(net.bob.peer(), std::move(buffer)) == Status::ok);
   CHECK(buffer.size() == 0);
+  // NOLINTEND(bugprone-use-after-move)
   net.run_for(10ms);
 
   CHECK(net.bob.numbers() == Numbers{1});

@@ -187,10 +187,12 @@ void check_endings_are_true(const Actor& sender, const Numbers& delivered) {
   };
   Numbers completed_but_missing = sender.ended(Status::ok);
   std::erase_if(completed_but_missing, has_arrived);
-  CHECK(completed_but_missing == Numbers{});
+  CAPTURE(completed_but_missing);
+  CHECK(completed_but_missing.empty());
   Numbers unsent_but_delivered = sender.ended(Status::not_sent);
   std::erase_if(unsent_but_delivered, std::not_fn(has_arrived));
-  CHECK(unsent_but_delivered == Numbers{});
+  CAPTURE(unsent_but_delivered);
+  CHECK(unsent_but_delivered.empty());
 }
 
 Story::Story(const WorldOptions& options)

@@ -39,6 +39,9 @@ using Numbers = std::vector<Number>;
 [[nodiscard]] Numbers sorted(Numbers numbers);
 [[nodiscard]] Numbers distinct(Numbers numbers);
 
+/// For a call that moves its argument, which `REQUIRE` would name twice.
+inline void require_ok(Status status) { REQUIRE(to_string(status) == "ok"); }
+
 /// Sends until the endpoint refuses, without letting time pass, and returns how many it took.
 Number fill(Sender& sender, const Peer& peer, std::size_t size, Number first = 1);
 
