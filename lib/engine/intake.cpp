@@ -115,21 +115,19 @@ void Intake::drain_written(Source& source) noexcept {
     submission.label = {.tag = note.tag, .notify = note.notify};
     submission.confirm = note.confirm;
     submission.remote = record.kind == Request::remote;
-    if (record.kind != Request::noted) return apply_large(endpoint, submission, rest, note.copied);
+    if (record.kind != Request::noted)
+      return apply_large(endpoint, submission, rest, note.copied, alone);
   }
   submission.packed = rest;
   submission.cost = channel::cost_of(rest.size());
   // Into the ring, and from there into a parcel.
   tally_.add(Counter::bytes_copied,
              2 * (rest.size() - target.messages * sizeof(detail::PackedLength)));
-  if (!(alone && record.kind == Request::packed &&
-        transport_.try_send_ahead(endpoint, submission))) {
-    transport_.submit(endpoint, submission);
-  }
+  submit(endpoint, submission, alone);
 }
 
 void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
-                         bool copied) noexcept {
+                         bool copied, bool alone) noexcept {
   const auto block = load<channel::Block>(rest.data());
   rest = rest.subspan(sizeof block);
   if (copied) tally_.add(Counter::bytes_copied, block.size);
@@ -161,7 +159,7 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
   submission.large = &content;
   submission.cost = submission.remote ? channel::cost_of(access, size) : channel::cost_of(size);
   if (all_open) {
-    transport_.submit(endpoint, submission);
+    submit(endpoint, submission, alone);
   } else {
     transport_.refuse(endpoint, submission, Cause::region_closed, {});
   }

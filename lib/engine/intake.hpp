@@ -48,8 +48,12 @@ class Intake : Pinned {
   void drain_written(Source& source) noexcept;
   /// `alone` says that no other record is there to share a frame or a burst with it.
   void apply(Source& source, const Record& record, bool alone) noexcept;
-  void apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
-                   bool copied) noexcept;
+  void apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest, bool copied,
+                   bool alone) noexcept;
+  void submit(Endpoint& endpoint, const transport::Submission& submission, bool alone) noexcept {
+    if (!alone || !transport_.try_send_ahead(endpoint, submission))
+      transport_.submit(endpoint, submission);
+  }
 
   Shared& shared_;
   transport::Transport& transport_;

@@ -102,18 +102,21 @@ void Dispatcher::end_burst() noexcept {
 
 void Dispatcher::hurry(pmd::Packet& packet) noexcept {
   constexpr std::uint8_t kPacked = Header::of(FrameType::packed, Token::none).kind;
+  constexpr std::uint8_t kRemote = Header::of(FrameType::remote, Token::none).kind;
   net::Datagram datagram;
   if (!context_.interface.open(packet, datagram)) return end_burst();
   PeerRecord* const peer = context_.peers.find(datagram.route);
   const Header header =
       datagram.payload.size() < sizeof(Header) ? Header{} : load<Header>(datagram.payload.data());
   // With more in flight, the acknowledgement may be what the flow is waiting for.
-  if (header.kind != kPacked || !is_inbound(peer, header.token) ||
+  if ((header.kind != kPacked && header.kind != kRemote) || !is_inbound(peer, header.token) ||
       (peer->flow_sender != nullptr && peer->flow_sender->in_flight() > 1)) [[unlikely]] {
     context_.scheduler.read_clock();
     on_frame(datagram, packet);
     return end_burst();
   }
+  // A reply ends its request at once, which takes a sample of the round trip.
+  if (header.kind == kRemote) context_.scheduler.read_clock();
   put_off_ = PutOff{datagram.route, header};
   on_data(*peer, datagram, {header, datagram.payload.subspan(sizeof(Header))}, packet);
   if (context_.scheduler.has_ready()) take_put_off();

@@ -133,8 +133,16 @@ Parcel* FlowSender::request_for(const RemoteHead& reply) noexcept {
 void FlowSender::on_answered(Parcel& request) noexcept {
   request.kind = Parcel::Kind::answered;
   prober_.on_progress();
-  end_finished(std::nullopt);
-  arm();
+  // Requests run in their turn, so all before this one have been accepted too.
+  if (acked_ < request.end) {
+    const Acknowledgement implied{.below = request.end,
+                                  .credit = std::max(limit_, request.end) - request.end};
+    note_arrivals(implied);
+    advance(implied.below, implied);
+  } else {
+    end_finished(std::nullopt);
+    arm();
+  }
 }
 
 void FlowSender::watch(Incarnation incarnation) noexcept {

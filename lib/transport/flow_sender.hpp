@@ -16,10 +16,11 @@ class FlowSender final : public ReliableSender<FlowSender> {
 
   [[nodiscard]] Token token() const noexcept { return token_; }
 
-  /// For packed messages without a label. False if they must be queued like any others.
+  /// False if it must be queued like any other.
   [[nodiscard]] bool try_send_ahead(const Submission& submission) noexcept {
-    return state_ == State::open && reaches(submission.peer.incarnation()) &&
-           submission.packed.size() <= frame_payload() && send_ahead(submission);
+    return state_ == State::open && submission.is_bare() &&
+           reaches(submission.peer.incarnation()) && submission.packed.size() <= frame_payload() &&
+           send_ahead(submission);
   }
 
   void on_cookie(const Greeting& cookie) noexcept;

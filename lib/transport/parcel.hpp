@@ -59,6 +59,12 @@ struct LargeContent {
 /// Sends on their way to the transport.
 struct Submission {
   [[nodiscard]] bool labelled() const noexcept { return label.tag != 0 || label.notify; }
+  /// Whether `packed` is all that its frame carries, and no acknowledgement is awaited for it:
+  /// messages that nobody waits for, or an operation without data.
+  [[nodiscard]] bool is_bare() const noexcept {
+    return remote ? large->size == 0 && packed.size() == sizeof(RemoteHead) && !confirm
+                  : large == nullptr && !label.notify;
+  }
 
   Peer peer;
   FailureId seen = FailureId::none;

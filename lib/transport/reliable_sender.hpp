@@ -148,18 +148,20 @@ class ReliableSender : public Sender {
     }
   }
 
-  /// Sends packed messages in a frame of their own if nothing is ahead of them, and only then does
-  /// the bookkeeping, while the frame is on its way.
+  /// Sends a submission that `is_bare` in a frame of its own if nothing is ahead of it, and only
+  /// then does the bookkeeping, while the frame is on its way.
   [[nodiscard]] bool send_ahead(const Submission& submission) noexcept {
     net::Interface& interface = context_.interface;
     if (has_frames() || interface.backed_up() || !flights_.can_add() || !may_send(next_))
       return false;
     pmd::Packet packet = take_packet();
     if (!packet) return false;
-    Header header = session().header_for(Flight{{}, next_});
+    const FrameType type = submission.remote ? FrameType::remote : FrameType::packed;
+    Header header = session().header_for(Flight{{.type = type}, next_});
     if (is_pressed(next_, flights_.in_flight() + 1)) header.flags |= flag::kAckNow;
-    const std::byte* const end =
+    std::byte* end =
         copy_bytes(header.write(net::Interface::payload_of(packet)), submission.packed);
+    if (submission.remote) end = store(end, MessageHead{});
     interface.send(peer_.route, std::move(packet), end);
     interface.flush(context_.now());
 

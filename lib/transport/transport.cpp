@@ -48,13 +48,16 @@ void Transport::submit(Mailbox& mailbox, const Submission& submission) noexcept 
 
 bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept {
   const PeerRecord* const peer = context_.peers.find(route_to(mailbox, submission.peer.address()));
-  return peer != nullptr && peer->flow_sender != nullptr && keeps_state(mailbox.options.mode) &&
+  return peer != nullptr && peer->flow_sender != nullptr &&
+         (keeps_state(mailbox.options.mode) || submission.remote) &&
          !is_after(peer->failure.id, submission.seen) &&
          peer->flow_sender->try_send_ahead(submission);
 }
 
 void Transport::reply(PeerRecord& peer, const Submission& submission) noexcept {
-  flow_sender_of(peer).enqueue(submission);
+  FlowSender& sender = flow_sender_of(peer);
+  // Replies to a burst of requests are better sent as one.
+  if (!is_hurried() || !sender.try_send_ahead(submission)) sender.enqueue(submission);
 }
 
 void Transport::refuse(Mailbox& mailbox, const Submission& submission, Cause cause,

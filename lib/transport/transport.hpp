@@ -26,8 +26,7 @@ class Transport : Pinned {
 
   /// Only while `parcels()` is not full.
   void submit(Mailbox& mailbox, const Submission& submission) noexcept;
-  /// The same for packed messages without a label that no others are waiting to join. It takes
-  /// them only if they can leave at once.
+  /// The same for one that no others are waiting to join. It takes it only if it can leave at once.
   [[nodiscard]] bool try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept;
   /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
   void refuse(Mailbox& mailbox, const Submission& submission, Cause cause,

@@ -9,15 +9,13 @@
 namespace pollux::sim::randomized {
 namespace {
 
-using Kind = Operation::Kind;
-
 /// Bytes before and after those that an operation names.
 constexpr std::size_t kMargin = 8;
 constexpr std::uint64_t kAddend = 0x0101'0101'0101'0101;
 
-Rights right_for(Kind kind) {
-  if (kind == Kind::fetch_add) return Rights::atomic;
-  return kind == Kind::put ? Rights::write : Rights::read;
+Rights right_for(Operation::Kind kind) {
+  if (kind == Operation::Kind::fetch_add) return Rights::atomic;
+  return kind == Operation::Kind::put ? Rights::write : Rights::read;
 }
 
 Bytes content_of(const Operation& operation, bool of_target) {
@@ -26,11 +24,11 @@ Bytes content_of(const Operation& operation, bool of_target) {
 }
 
 const Area& written_by(const Operation& operation) {
-  return operation.kind == Kind::get ? *operation.local : *operation.remote;
+  return operation.kind == Operation::Kind::get ? *operation.local : *operation.remote;
 }
 
 std::string before(const Operation& operation) {
-  return std::string{as_text(content_of(operation, operation.kind != Kind::get))};
+  return std::string{as_text(content_of(operation, operation.kind != Operation::Kind::get))};
 }
 
 std::uint64_t counter_before(const Operation& operation) {
@@ -40,11 +38,11 @@ std::uint64_t counter_before(const Operation& operation) {
 std::string after(const Operation& operation) {
   std::string text = before(operation);
   std::byte* const to = &std::as_writable_bytes(std::span{text})[kMargin];
-  if (operation.kind == Kind::fetch_add) {
+  if (operation.kind == Operation::Kind::fetch_add) {
     store(to, counter_before(operation) + kAddend);
   } else {
-    copy_bytes(to,
-               content_of(operation, operation.kind == Kind::get).subspan(kMargin, operation.size));
+    copy_bytes(to, content_of(operation, operation.kind == Operation::Kind::get)
+                       .subspan(kMargin, operation.size));
   }
   return text;
 }
@@ -68,8 +66,9 @@ Status start(const Operation& operation, Sender& sender, Dice& dice) {
                             .notify = true,
                             .confirm = dice.chance(0.2),
                             .notice = operation.notice};
-  if (operation.kind == Kind::get) return sender.try_get(remote, slice, options);
-  if (operation.kind == Kind::fetch_add) return sender.try_fetch_add(remote, kAddend, options);
+  if (operation.kind == Operation::Kind::get) return sender.try_get(remote, slice, options);
+  if (operation.kind == Operation::Kind::fetch_add)
+    return sender.try_fetch_add(remote, kAddend, options);
   return dice.chance(0.5) ? sender.try_put(remote, slice, options)
                           : sender.try_put(remote, slice.bytes(), options);
 }
@@ -90,7 +89,7 @@ bool is_true(const Operation& operation, const Event& ending) {
 }
 
 bool is_partly_done(const Operation& operation, std::string_view content) {
-  if (operation.kind == Kind::fetch_add) return false;
+  if (operation.kind == Operation::Kind::fetch_add) return false;
   const std::string first = before(operation);
   const std::string last = after(operation);
   for (std::size_t at = 0; at < content.size(); ++at) {
@@ -113,10 +112,10 @@ void check(History& history, const Operation& operation) {
   expect(untouched || operation.flaw == Cause::none, "what is refused touches nothing");
   expect(untouched || !ending || ending->status != Status::not_sent, "not_sent touches nothing");
   expect(done || !succeeded, "success means done");
-  expect(
-      !succeeded || operation.kind != Kind::fetch_add || ending->value == counter_before(operation),
-      "fetch_add gives the earlier value");
-  expect(!ending || operation.kind != Kind::get || content == operation.filled,
+  expect(!succeeded || operation.kind != Operation::Kind::fetch_add ||
+             ending->value == counter_before(operation),
+         "fetch_add gives the earlier value");
+  expect(!ending || operation.kind != Operation::Kind::get || content == operation.filled,
          "a get writes nothing once it has ended");
   expect(operation.notices <= (operation.notice ? 1 : 0), "one notice, on request");
   expect(!succeeded || !operation.notice || operation.notices != 0 ||
@@ -127,14 +126,15 @@ void check(History& history, const Operation& operation) {
 }  // namespace
 
 void operate(Actor& from, Actor& target, History& history, Dice& dice) {
-  Operation operation{.tag = kFirstOperation + history.tick(),
-                      .kind = dice.one_of({Kind::put, Kind::get, Kind::fetch_add}),
-                      .from = &from.life(),
-                      .target = &target.life()};
-  const bool adds = operation.kind == Kind::fetch_add;
+  Operation operation{
+      .tag = kFirstOperation + history.tick(),
+      .kind = dice.one_of({Operation::Kind::put, Operation::Kind::get, Operation::Kind::fetch_add}),
+      .from = &from.life(),
+      .target = &target.life()};
+  const bool adds = operation.kind == Operation::Kind::fetch_add;
   operation.size =
       adds ? sizeof kAddend : from.draw_size(dice.chance(0.1) ? kLargeMessage : 30'000);
-  operation.notice = operation.kind == Kind::put && dice.chance(0.5);
+  operation.notice = operation.kind == Operation::Kind::put && dice.chance(0.5);
   if (dice.chance(0.25)) {
     operation.flaw = dice.one_of({Cause::wrong_key, Cause::out_of_range, Cause::no_right,
                                   adds ? Cause::misaligned : Cause::none});
@@ -170,7 +170,7 @@ void follow_operation(History& history, const Life& reader, const Event& event) 
     history.fault("an operation ends as it deserves: ", reader, " saw ", to_string(event));
   } else {
     operation.ending = event;
-    if (operation.kind == Kind::get) operation.filled = operation.local->content();
+    if (operation.kind == Operation::Kind::get) operation.filled = operation.local->content();
   }
 }
 
