@@ -16,6 +16,9 @@ using channel::Request;
 using channel::Target;
 using detail::PackedLength;
 
+/// Keeps a long burst from filling the ring.
+constexpr std::size_t kMostUnflushed = channel::RingMemory::kCapacity / 2;
+
 constexpr std::size_t packed_size(std::size_t size) noexcept { return sizeof(PackedLength) + size; }
 
 std::byte* pack(std::byte* to, Bytes message) noexcept {
@@ -87,7 +90,7 @@ Status Submitter::offer_burst(const Peer& peer, std::span<const Bytes>& messages
     const auto [count, end] = pack_while_fitting(start, start + room, messages);
     messages = messages.subspan(count);
     at_once |= leaves_at_once(*record.entry);
-    if (filled && messages.empty() && !at_once) flush();
+    if ((filled && messages.empty() && !at_once) || unflushed_ >= kMostUnflushed) flush();
     const auto payload = static_cast<std::size_t>(end - start);
     commit(record, Request::packed, peer, count, end, channel::cost_of(payload));
     if (runs_inline_) unflushed_ += payload;
