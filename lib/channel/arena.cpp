@@ -28,7 +28,7 @@ std::uint64_t replace_top(std::uint64_t stack, std::uint32_t top) noexcept {
 }  // namespace
 
 Arena::Arena(std::size_t size, Wiring wiring)
-    : memory_{std::min(size + kHugepage, kMaxSize)},
+    : memory_{std::min(round_up(size, 2 * kHugepage) + kHugepage, kMaxSize)},
       start_{memory_.data() + kHugepage -
              reinterpret_cast<std::uintptr_t>(memory_.data()) % kHugepage},
       zone_size_{(memory_.size() - kHugepage) / 2 / kHugepage * kHugepage},

@@ -102,7 +102,7 @@ TEST_CASE("an arena refuses what it has no room for, and reuses what comes back"
   const Block largest = arena->take(arena->largest_block());
   REQUIRE(largest.memory.size() == arena->largest_block());
   CHECK(arena->take(arena->largest_block()).memory.empty());
-  CHECK(!arena->take(0).memory.empty());
+  CHECK(!arena->take(0, Arena::Zone::wired).memory.empty());
   static_cast<void>(arena->wrap(largest));
   CHECK(arena->take(arena->largest_block()).memory.data() == largest.memory.data());
 }
