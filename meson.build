@@ -17,6 +17,8 @@ add_project_arguments(
     # Lets calls inside a library be inlined and skip the PLT.
     '-fno-semantic-interposition', '-fno-plt',
   ),
+  # DMA mapping and interrupt handles are still called experimental in DPDK 22.11.
+  '-DALLOW_EXPERIMENTAL_API',
   language: 'cpp',
 )
 add_project_link_arguments('-Wl,-Bsymbolic-functions', language: 'cpp')

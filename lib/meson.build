@@ -19,8 +19,6 @@ protocol = static_library('protocol', net_sources, transport_sources, bulk_sourc
 
 libpollux_engine = library('pollux-engine', pmd_glue_sources, runtime_sources,
   link_whole: protocol,
-  # DMA mapping and interrupt handles are still called experimental in 22.11.
-  cpp_args: '-DALLOW_EXPERIMENTAL_API',
   include_directories: internal_includes,
   dependencies: [pollux, cli11, dpdk, sodium, spdlog, threads],
   install: true,
