@@ -100,8 +100,10 @@ std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
     std::uint16_t id = 0;
     if (rte_eth_dev_get_port_by_name(name.c_str(), &id) == 0) continue;
     if (device.relay == nullptr && logged.empty()) continue;  // It gave its ports other names.
-    throw Error{
-        ("--vdev " + name + " made no port").append(because).append(": correct its arguments")};
+    // af_packet names a kernel object after the process id, and another process may have the name.
+    const bool collided = logged.find("PACKET_FANOUT") != std::string::npos;
+    throw Error{"--vdev " + name + " made no port" + because +
+                (collided ? ": start the program again" : ": correct its arguments")};
   }
   if (ids.empty()) {
     throw Error{"the EAL has found no port" + because +

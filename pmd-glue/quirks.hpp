@@ -15,7 +15,7 @@ struct Quirks {
   bool software = false;
   /// It must be given one unshared mbuf a frame, with no external buffer.
   bool plain_frames_only = false;
-  /// A `MemifRelay` starts it, and says when bursts are safe.
+  /// A `memif::Relay` starts it, and says when bursts are safe.
   bool relayed = false;
   /// What each of its mbufs must be able to hold.
   std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;

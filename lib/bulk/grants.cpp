@@ -61,7 +61,7 @@ void Grants::adapt() noexcept {
     // When those in front are stuck, only a rare probe brings us here.
     const std::size_t most = kMaxWindow * count_ * count_;
     for (auto periods = elapsed / kPeriod; periods > 0 && spare_ != most; --periods) {
-      spare_ = std::min(spare_ + spare_ / 2 + kSpareStep, most);
+      spare_ = std::min(spare_ + spare_ / 3 + kSpareStep, most);
     }
   } else {
     spare_ = spare_ * 4 / 5;

@@ -24,7 +24,7 @@ void wait_for_link(const Attachment& attachment) noexcept {
 EndpointState::EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
                              const EndpointOptions& options)
     : attachment_{attach(std::move(host), driver, options)},
-      own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outbox(0))},
+      own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outbox(0), true)},
       reader_{attachment_, *own_} {}
 
 std::shared_ptr<Submitter> EndpointState::spare_submitter() {
@@ -47,7 +47,7 @@ std::unique_ptr<Submitter> EndpointState::new_submitter() {
   channel::Outbox* outbox = nullptr;
   attachment_.driver->control(
       [&](channel::Control& engine) { outbox = &engine.add_outbox(*attachment_.channel); });
-  return std::make_unique<Submitter>(attachment_, *outbox);
+  return std::make_unique<Submitter>(attachment_, *outbox, false);
 }
 
 Status EndpointState::wait(Duration timeout) noexcept {

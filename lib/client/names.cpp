@@ -23,6 +23,9 @@ CauseLabel label_of(Cause cause) noexcept {
     case Cause::peer_closed: return {"peer_closed", "the peer closed its endpoint"};
     case Cause::peer_restarted: return {"peer_restarted", "the peer has restarted"};
     case Cause::flow_dropped: return {"flow_dropped", "the peer gave up on this endpoint"};
+    case Cause::frames_lost:
+      return {"frames_lost",
+              "the peer answers, but no data reaches it: the path may need a lower --mtu"};
     case Cause::too_large:
       return {"too_large", "the message is larger than the receiver's max_message"};
     case Cause::earlier_failure: return {"earlier_failure", "an earlier send to the peer failed"};

@@ -39,11 +39,12 @@ std::pair<std::size_t, std::byte*> pack_while_fitting(std::byte* to, const std::
 
 }  // namespace
 
-Submitter::Submitter(Attachment attachment, channel::Outbox& outbox)
+Submitter::Submitter(Attachment attachment, channel::Outbox& outbox, bool polled)
     : ring_{outbox.shared().ring},
       signals_{attachment.channel->signals()},
       frame_payload_{attachment.channel->facts().frame_payload},
       runs_inline_{attachment.driver->runs_inline()},
+      polled_{polled},
       mode_{attachment.channel->facts().options.mode},
       ledger_{*attachment.channel, outbox},
       attachment_{std::move(attachment)},
@@ -140,7 +141,9 @@ Status Submitter::offer_packed(const Peer& peer, std::span<const Bytes> pieces, 
 }
 
 [[gnu::noinline]] void Submitter::note_blocked(const Peer& peer) noexcept {
-  if (Ledger::Entry* const entry = ledger_.entry_for(peer.address())) ledger_.block(*entry, peer);
+  if (Ledger::Entry* const entry = polled_ ? ledger_.entry_for(peer.address()) : nullptr) {
+    ledger_.block(*entry, peer);
+  }
   if (std::exchange(blocked_at_, position()) != position()) idle_.worked();
   idle_.found_nothing(*attachment_.host);
 }

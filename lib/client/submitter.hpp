@@ -17,7 +17,8 @@ namespace pollux::client {
 /// Writes one thread's sends into its outbox.
 class Submitter : Pinned {
  public:
-  Submitter(Attachment attachment, channel::Outbox& outbox);
+  /// Only the submitter of the thread that polls can be owed `writable` events.
+  Submitter(Attachment attachment, channel::Outbox& outbox, bool polled);
 
   Status offer(const Peer& peer, Bytes bytes) noexcept;
   Status offer(const Peer& peer, std::span<const Bytes> pieces,
@@ -126,6 +127,7 @@ class Submitter : Pinned {
   std::size_t unflushed_ = 0;
   std::size_t frame_payload_;
   bool runs_inline_;
+  bool polled_;
   Mode mode_;
   Ledger ledger_;
   Attachment attachment_;

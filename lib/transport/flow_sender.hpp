@@ -9,7 +9,7 @@
 namespace pollux::transport {
 
 /// Modes `ordered` and `unordered`: a reliable sender behind a handshake, which binds the flow to
-/// one incarnation of the peer.
+/// one incarnation of the peer. The other modes use it for whatever needs the receiver to remember.
 class FlowSender final : public ReliableSender<FlowSender> {
  public:
   FlowSender(Context& context, PeerRecord& peer) noexcept;

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 
+#include "transport/black_hole.hpp"
 #include "transport/congestion_window.hpp"
 #include "transport/prober.hpp"
 #include "transport/retransmission.hpp"
@@ -30,6 +31,7 @@ namespace pollux::transport {
 ///     bool is_opening();
 ///     bool is_watching();
 ///     void on_silence();                // The peer is dead.
+///     void give_up(Cause);
 ///     void on_idle();                   // May destroy it.
 template <class Session>
 class ReliableSender : public Sender {
@@ -70,7 +72,9 @@ class ReliableSender : public Sender {
     if (flights_.deadline() <= now) {
       window_.on_feedback({.lost = flights_.find_losses(now, round_trip_)}, now, round_trip_);
     }
-    if (prober_.deadline() <= now) {
+    if (black_hole_.is_certain(context_.parameters.peer_timeout)) {
+      session().give_up(Cause::frames_lost);
+    } else if (prober_.deadline() <= now) {
       if (!prober_.on_due(now, patience())) {
         session().on_silence();
       } else {
@@ -89,6 +93,7 @@ class ReliableSender : public Sender {
   /// Forgets all frames, for a new flow.
   void restart(Seq first) noexcept {
     flights_.clear();
+    black_hole_.on_arrival();
     next_ = acked_ = first;
     limit_ = first + kFirstCredit;
     probe_due_ = false;
@@ -118,11 +123,19 @@ class ReliableSender : public Sender {
   /// The first half of an acknowledgement: which frames have arrived, and which are lost.
   void note_arrivals(const Acknowledgement& ack) noexcept {
     prober_.on_heard();
+    // Frames that the receiver had no room for did reach it.
+    if (ack.credit == 0) [[unlikely]]
+      black_hole_.on_arrival();
     if (ack.below == acked_ && ack.bitmap.empty() && !ack.probe && !ack.duplicate) return;
     const Instant now = context_.now();
     const Feedback feedback = flights_.on_ack(ack, now, round_trip_);
     window_.on_feedback(feedback, now, round_trip_);
     if (feedback.acked != 0 || feedback.lost != 0 || !has_work()) prober_.on_progress();
+    if (feedback.acked != 0) {
+      black_hole_.on_arrival();
+    } else if (feedback.lost != 0) {
+      black_hole_.on_loss(now);
+    }
   }
 
   /// The second half: all before `below` have been accepted, and their sends may end.
@@ -213,6 +226,7 @@ class ReliableSender : public Sender {
   RoundTrip round_trip_;
   CongestionWindow window_;
   Prober prober_;
+  BlackHole black_hole_;
   Seq next_;
   Seq acked_;
   /// Where the receiver's credit ends.

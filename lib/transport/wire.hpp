@@ -198,7 +198,7 @@ enum class Refusal : std::uint8_t {
 
 /// Follows a header with the refused frame's token and number.
 struct ResetBody {
-  /// Of the refused frame, if it was a probe.
+  /// Of the refused frame, if it was a `datagram_probe`.
   Instant stamp;
   Incarnation refuser = Incarnation::any;
   Refusal why = Refusal::no_port;

@@ -58,6 +58,7 @@ TEST_CASE("the shortest transfer goes first, and the link stays full", "[grants]
   net.await(4);
 
   CHECK(net.sizes == std::vector{2 * kMiB, 4 * kMiB, 8 * kMiB, 16 * kMiB});
+  CAPTURE(net.times);
   // With equal shares they would end after 8, 14 and 22 MiB.
   CHECK(net.times[1] < time_for(10 * kMiB));
   CHECK(net.times[2] < time_for(19 * kMiB));

@@ -302,6 +302,21 @@ TEST_CASE("a piece of a large message with the wrong length is dropped and sent 
   CHECK(sorted(net.bob.numbers()) == one_to(2));
 }
 
+TEST_CASE("a path that passes only small frames fails a larger send by name", "[liveness]") {
+  Pair net{{.alice = {.mode = GENERATE(Mode::ordered, Mode::at_least_once)}}};
+  net.introduce();
+  const Filter narrow{net.faults(), [](const Frame& frame) {
+                        return frame.bytes.size() > 1000 ? Verdict::drop : Verdict::pass;
+                      }};
+
+  net.alice.post_batch(net.bob.peer(), {.size = GENERATE(1200U, 5000U)});
+  const Event failed = net.alice.await_event(Event::Kind::failed, 2 * kPeerTimeout);
+
+  CHECK(failed.cause == Cause::frames_lost);
+  net.alice.post_batch(net.bob.peer(), {});
+  net.bob.await_messages(1);
+}
+
 TEST_CASE("an acknowledgement of frames never sent completes nothing", "[bad frames]") {
   Pair net;
   const Recorder wire{net};

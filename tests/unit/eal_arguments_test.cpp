@@ -97,8 +97,8 @@ TEST_CASE("af_packet gets a deep ring unless the user chose one", "[devargs]") {
 
   CHECK_FALSE(prepare_af_packet(plain, kFrame).trusted);
   CHECK(prepare_af_packet(chosen, kFrame).frame_room == 16384);
-  CHECK(plain.text() == "net_af_packet0,iface=veth0,framecnt=4096");
-  CHECK(chosen.text() == "net_af_packet0,iface=veth0,framesz=16384,framecnt=64");
+  CHECK(plain.text() == "net_af_packet0,iface=veth0,framesz=2048,blocksz=4096,framecnt=4096");
+  CHECK(chosen.text() == "net_af_packet0,iface=veth0,framesz=16384,blocksz=16384,framecnt=64");
   CHECK_THROWS_WITH(check_af_packet_interface(Devargs{"net_af_packet0,iface=no-such"}, kFrame),
                     Contains("no interface 'no-such'"));
 }

@@ -85,7 +85,7 @@ TEST_CASE("without a divider all arguments are options", "[settings]") {
 TEST_CASE("a wrong value gets one line that names its flag", "[settings]") {
   const auto [flag, value] = GENERATE(table<const char*, const char*>({
       {"--mtu", "575"},
-      {"--mtu", "1501"},
+      {"--mtu", "9001"},
       {"--mtu", "-1"},
       {"--mtu", "big"},
       {"--progress", "fast"},

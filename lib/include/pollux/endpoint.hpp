@@ -45,7 +45,8 @@ class Endpoint : public Sender {
   /// endpoint can reach.
   [[nodiscard]] Peer peer(std::string_view address, std::uint16_t default_port = 0) const;
 
-  /// A ring of its own for another thread. Its sends end in this endpoint's `poll`.
+  /// A ring of its own for another thread. Its sends end in this endpoint's `poll`. It gets no
+  /// `writable` events: it waits for room with `send`.
   [[nodiscard]] Sender sender();
 
   /// Makes a region of a buffer, or of any memory, which must then outlive it. Peers reach it
@@ -60,7 +61,8 @@ class Endpoint : public Sender {
 
   /// Hands over what has arrived, and returns how many messages and events that was. Never blocks.
   ///
-  /// Without an event handler, a failure is reported by the next send to that peer and by `close`.
+  /// Without an event handler, `close` reports any failure, and the next send to a peer one that
+  /// could leave a gap.
   template <MessageHandler OnMessage, EventHandler OnEvent = detail::NoEventHandler>
   std::size_t poll(OnMessage&& on_message, OnEvent&& on_event = {}) {
     using Holds = detail::Cursor::Holds;

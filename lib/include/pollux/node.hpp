@@ -16,7 +16,7 @@ class Host;
 }
 
 /// A process's place on the network. Any thread may call it. Its engines run until it and all of
-/// its endpoints have gone.
+/// its endpoints, senders and regions have gone.
 class Node {
  public:
   /// Starts the EAL, the ports and the engines, which a process can do once. Needs

@@ -55,7 +55,8 @@ struct SendOptions {
   std::uint64_t tag = 0;
   /// Report success too, as a `completed` event. Failure is always reported.
   bool notify = false;
-  /// Succeed only once the peer's application has taken the message. Implies `notify`.
+  /// Succeed only once the peer's application has taken the message. Implies `notify`, and is no
+  /// more than that in mode `unreliable` or for a `put` without `notice`.
   bool confirm = false;
   /// For `put`: the target's application gets a `written` event, with the tag.
   bool notice = false;

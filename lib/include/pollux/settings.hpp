@@ -17,7 +17,7 @@ enum class Progress : std::uint8_t {
   inlined,    ///< The application, inside its calls. "inline" on command lines.
 };
 
-/// What a dedicated polling thread does without work.
+/// What a polling thread, or a call that waits, does without work.
 enum class Idle : std::uint8_t {
   adaptive,  ///< Spins, then yields, and sleeps after 100 ms.
   spin,      ///< Never sleeps.

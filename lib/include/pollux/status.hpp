@@ -32,6 +32,7 @@ enum class Cause : std::uint8_t {
   peer_closed,      ///< The peer closed its endpoint.
   peer_restarted,   ///< Another endpoint has taken the address.
   flow_dropped,     ///< The peer gave us up, as after a long partition.
+  frames_lost,      ///< The peer answers probes, but no data has reached it for `peer_timeout`.
   too_large,        ///< The message is over the receiver's `max_message`.
   earlier_failure,  ///< It was queued behind a send that failed.
   closed,           ///< This endpoint closed first.

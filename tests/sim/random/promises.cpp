@@ -243,6 +243,7 @@ bool is_true(const History& history, const Life& life, const Sighting& seen) {
           [](const Life& other) { return other.options.max_message < kLargestMessage; });
     case Cause::closed: return had_gone(life);
     case Cause::earlier_failure: return true;
+    case Cause::frames_lost: return false;
     case Cause::wrong_key:
     case Cause::out_of_range:
     case Cause::misaligned:
