@@ -69,7 +69,7 @@ Landing* Endpoint::begin(transport::PeerRecord& peer, const transport::Offer& of
   return &transfer;
 }
 
-void Endpoint::complete(transport::PeerRecord& peer, Landing& landing) noexcept {
+[[gnu::noinline]] void Endpoint::complete(transport::PeerRecord& peer, Landing& landing) noexcept {
   auto& transfer = static_cast<Transfer&>(landing);
   if (transfer.kind == Transfer::Kind::remote) {
     shared_.remote.complete(peer, transfer);

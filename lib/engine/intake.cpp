@@ -105,7 +105,6 @@ void Intake::drain_written(Source& source) noexcept {
                                    .seen = target.seen,
                                    .origin = origin_of(source.index, target.account),
                                    .messages = target.messages};
-  tally_.add(Counter::messages_sent, target.messages);
   if (record.kind != Request::packed) [[unlikely]] {
     if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());
     if (record.kind == Request::unwatch) return transport_.unwatch(endpoint, target.peer());
@@ -120,10 +119,10 @@ void Intake::drain_written(Source& source) noexcept {
   }
   submission.packed = rest;
   submission.cost = channel::cost_of(rest.size());
+  submit(endpoint, submission, alone);
   // Into the ring, and from there into a parcel.
   tally_.add(Counter::bytes_copied,
              2 * (rest.size() - target.messages * sizeof(detail::PackedLength)));
-  submit(endpoint, submission, alone);
 }
 
 void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,

@@ -53,6 +53,7 @@ class Intake : Pinned {
   void submit(Endpoint& endpoint, const transport::Submission& submission, bool alone) noexcept {
     if (!alone || !transport_.try_send_ahead(endpoint, submission))
       transport_.submit(endpoint, submission);
+    tally_.add(Counter::messages_sent, submission.messages);
   }
 
   Shared& shared_;

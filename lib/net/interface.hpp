@@ -95,7 +95,9 @@ class Interface : Pinned {
   void send(const Route& route, pmd::Packet&& packet) noexcept;
 
   /// Offers the queued frames to the link, and says whether any left.
-  bool flush(Instant now) noexcept { return !outgoing_.empty() && transmit(now); }
+  [[gnu::always_inline]] bool flush(Instant now) noexcept {
+    return !outgoing_.empty() && transmit(now);
+  }
   [[nodiscard]] bool backed_up() const noexcept { return !outgoing_.empty(); }
   [[nodiscard]] bool has_loopback() const noexcept { return !loopback_.empty(); }
 

@@ -18,7 +18,7 @@ constexpr Duration kLongestProbeGap = 200us;
 constexpr Duration kHog = 500us;
 static_assert(2 * kLongestProbeGap < kHog, "two threads that poll would take each other for hogs");
 /// The core is still shared if one of this many yields has let another thread run.
-constexpr std::uint32_t kYieldsPerCheck = 32;
+constexpr std::uint32_t kYieldsPerCheck = 128;
 
 /// Work that is over this soon after a long silence is housekeeping, such as a probe and its
 /// answer.

@@ -95,12 +95,19 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   end_burst();
 }
 
-void Dispatcher::end_burst() noexcept {
+[[gnu::noinline]] void Dispatcher::end_burst() noexcept {
   datagrams_.flush();
   if (context_.interface.take_news()) context_.scheduler.wake_all(context_.unresolved);
 }
 
-void Dispatcher::hurry(pmd::Packet& packet) noexcept {
+[[gnu::noinline]] void Dispatcher::dispatch_one(const net::Datagram& datagram,
+                                                pmd::Packet& packet) noexcept {
+  context_.scheduler.read_clock();
+  on_frame(datagram, packet);
+  end_burst();
+}
+
+[[gnu::flatten]] void Dispatcher::hurry(pmd::Packet& packet) noexcept {
   constexpr std::uint8_t kPacked = Header::of(FrameType::packed, Token::none).kind;
   constexpr std::uint8_t kRemote = Header::of(FrameType::remote, Token::none).kind;
   net::Datagram datagram;
@@ -111,18 +118,15 @@ void Dispatcher::hurry(pmd::Packet& packet) noexcept {
   // With more in flight, the acknowledgement may be what the flow is waiting for.
   if ((header.kind != kPacked && header.kind != kRemote) || !is_inbound(peer, header.token) ||
       (peer->flow_sender != nullptr && peer->flow_sender->in_flight() > 1)) [[unlikely]] {
-    context_.scheduler.read_clock();
-    on_frame(datagram, packet);
-    return end_burst();
+    return dispatch_one(datagram, packet);
   }
-  // A reply ends its request at once, which takes a sample of the round trip.
-  if (header.kind == kRemote) context_.scheduler.read_clock();
+
   put_off_ = PutOff{datagram.route, header};
   on_data(*peer, datagram, {header, datagram.payload.subspan(sizeof(Header))}, packet);
   if (context_.scheduler.has_ready()) take_put_off();
 }
 
-void Dispatcher::take_put_off() noexcept {
+[[gnu::noinline]] void Dispatcher::take_put_off() noexcept {
   context_.scheduler.read_clock();
   if (FlowSender* const sender =
           flow_sender_with(context_.peers.find(put_off_->route), put_off_->header.ack_token)) {

@@ -53,6 +53,7 @@ class Dispatcher : Pinned {
 
   void dispatch(std::span<pmd::Packet> burst) noexcept;
   void hurry(pmd::Packet& packet) noexcept;
+  void dispatch_one(const net::Datagram& datagram, pmd::Packet& packet) noexcept;
   void take_put_off() noexcept;
   void end_burst() noexcept;
   void on_data(PeerRecord& peer, const net::Datagram& datagram, const Frame& frame,

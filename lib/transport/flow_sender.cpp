@@ -137,6 +137,7 @@ void FlowSender::on_answered(Parcel& request) noexcept {
   if (acked_ < request.end) {
     const Acknowledgement implied{.below = request.end,
                                   .credit = std::max(limit_, request.end) - request.end};
+    context_.scheduler.read_clock();
     note_arrivals(implied);
     advance(implied.below, implied);
   } else {

@@ -17,7 +17,7 @@ class FlowSender final : public ReliableSender<FlowSender> {
   [[nodiscard]] Token token() const noexcept { return token_; }
 
   /// False if it must be queued like any other.
-  [[nodiscard]] bool try_send_ahead(const Submission& submission) noexcept {
+  [[nodiscard, gnu::always_inline]] bool try_send_ahead(const Submission& submission) noexcept {
     return state_ == State::open && submission.is_bare() &&
            reaches(submission.peer.incarnation()) && submission.packed.size() <= frame_payload() &&
            send_ahead(submission);
@@ -31,6 +31,7 @@ class FlowSender final : public ReliableSender<FlowSender> {
 
   /// Our request that a reply is for, if it is still waiting. Replies come in the requests' order.
   [[nodiscard]] Parcel* request_for(const RemoteHead& reply) noexcept;
+
   void on_answered(Parcel& request) noexcept;
   [[nodiscard]] std::uint32_t replies() const noexcept { return replies_; }
 

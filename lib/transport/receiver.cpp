@@ -105,8 +105,9 @@ void Receiver::on_data(const Frame& frame, pmd::Packet& packet, bool congested) 
 template void Receiver::on_data<false>(const Frame&, pmd::Packet&, bool) noexcept;
 template void Receiver::on_data<true>(const Frame&, pmd::Packet&, bool) noexcept;
 
-Receiver::Verdict Receiver::use_begin(const Frame& frame, pmd::Packet& packet, bool in_turn,
-                                      bool may_deliver, bool forced) noexcept {
+[[gnu::noinline]] Receiver::Verdict Receiver::use_begin(const Frame& frame, pmd::Packet& packet,
+                                                        bool in_turn, bool may_deliver,
+                                                        bool forced) noexcept {
   const bool is_remote = frame.header.type() == FrameType::remote;
   const std::size_t heads = (is_remote ? sizeof(RemoteHead) : 0) + sizeof(MessageHead);
   if (frame.body.size() < heads) return reject(Counter::drop_truncated);
@@ -140,7 +141,7 @@ Receiver::Verdict Receiver::reject(Counter cause) noexcept {
   return Verdict::malformed;
 }
 
-void Receiver::use_held() noexcept {
+[[gnu::noinline]] void Receiver::use_held() noexcept {
   while (!held_.empty()) {
     const bool in_turn = held_.first() < received_.missing();
     if (!in_turn && !message_.covers(held_.first())) return;
@@ -155,7 +156,7 @@ void Receiver::use_held() noexcept {
   }
 }
 
-void Receiver::follow_confirmations(const Header* arrived) noexcept {
+[[gnu::noinline]] void Receiver::follow_confirmations(const Header* arrived) noexcept {
   if (arrived != nullptr && arrived->has(flag::kConfirm)) {
     if (!confirm_below_ && receipts_ == 0) taken_ = receipted_ = std::min(arrived->seq, accepted());
     confirm_below_ = std::max(confirm_below_.value_or(arrived->seq), arrived->seq + 1);

@@ -163,7 +163,7 @@ class ReliableSender : public Sender {
 
   /// Sends a submission that `is_bare` in a frame of its own if nothing is ahead of it, and only
   /// then does the bookkeeping, while the frame is on its way.
-  [[nodiscard]] bool send_ahead(const Submission& submission) noexcept {
+  [[nodiscard, gnu::always_inline]] bool send_ahead(const Submission& submission) noexcept {
     net::Interface& interface = context_.interface;
     if (has_frames() || interface.backed_up() || !flights_.can_add() || !may_send(next_))
       return false;
@@ -177,14 +177,17 @@ class ReliableSender : public Sender {
     if (submission.remote) end = store(end, MessageHead{});
     interface.send(peer_.route, std::move(packet), end);
     interface.flush(context_.now());
+    record_sent_ahead(submission);
+    return true;
+  }
 
+  [[gnu::noinline]] void record_sent_ahead(const Submission& submission) noexcept {
     context_.scheduler.read_clock();
     add_parcel(submission);
     const Flight& flight = cut_next();
     note_sent(flight);
     context_.tally.add(Counter::bytes_copied, flight.segment.payload_size());
     settle();
-    return true;
   }
 
   void arm() noexcept {
@@ -336,7 +339,7 @@ class ReliableSender : public Sender {
     prober_.on_sent();
   }
 
-  [[nodiscard]] pmd::Packet take_packet() noexcept {
+  [[nodiscard, gnu::always_inline]] pmd::Packet take_packet() noexcept {
     return context_.interface.has_room() ? context_.interface.allocate() : pmd::Packet{};
   }
 

@@ -20,7 +20,7 @@ Instant Scheduler::next_deadline() const noexcept {
   return std::min(next_due(), stuck ? now_ + kRetryInterval : kNever);
 }
 
-void Scheduler::move_timer(Task& task, Instant due) noexcept {
+[[gnu::noinline]] void Scheduler::move_timer(Task& task, Instant due) noexcept {
   task.timer_.unlink();
   task.due_ = due;
   timers_.insert(task);
