@@ -29,7 +29,9 @@ class Pool {
   [[nodiscard]] static std::size_t cached_per_thread(std::size_t packets) noexcept;
 
   /// An empty packet when the pool has run dry.
-  [[nodiscard]] Packet allocate() noexcept { return Packet{rte_pktmbuf_alloc(pool_.get())}; }
+  [[nodiscard, gnu::always_inline]] Packet allocate() noexcept {
+    return Packet{rte_pktmbuf_alloc(pool_.get())};
+  }
   /// Fills all of the empty `packets`, or none.
   [[nodiscard]] bool allocate(std::span<Packet> packets) noexcept {
     return rte_pktmbuf_alloc_bulk(pool_.get(), reinterpret_cast<rte_mbuf**>(packets.data()),

@@ -26,20 +26,22 @@ std::byte* store(std::byte* to, const T& value) noexcept {
   return to + sizeof value;
 }
 
+template <std::size_t kWidth>
+[[gnu::always_inline]] inline void copy_ends(std::byte* to, Bytes from) noexcept {
+  std::memcpy(to, from.data(), kWidth);
+  std::memcpy(to + from.size() - kWidth, from.data() + from.size() - kWidth, kWidth);
+}
+
 /// Returns the end of what it wrote. For a small message a call to `memcpy` would cost as much as
 /// the rest of its send, so those are two moves that overlap.
-inline std::byte* copy_bytes(std::byte* to, Bytes from) noexcept {
+[[gnu::always_inline]] inline std::byte* copy_bytes(std::byte* to, Bytes from) noexcept {
   const std::size_t size = from.size();
-  const auto copy_ends = [&](std::size_t width) {
-    std::memcpy(to, from.data(), width);
-    std::memcpy(to + size - width, from.data() + size - width, width);
-  };
   if (size >= 16 && size <= 32) {
-    copy_ends(16);
+    copy_ends<16>(to, from);
   } else if (size > 32 && size <= 64) {
-    copy_ends(32);
+    copy_ends<32>(to, from);
   } else if (size >= 8 && size < 16) {
-    copy_ends(8);
+    copy_ends<8>(to, from);
   } else if (size != 0) {
     std::memcpy(to, from.data(), size);
   }

@@ -62,6 +62,8 @@ class Ledger {
     shared_.submitted.store(submitted_, std::memory_order_relaxed);
   }
 
+  [[nodiscard]] std::uint64_t submitted() const noexcept { return submitted_; }
+
   [[nodiscard]] static bool is_idle(const Entry& entry) noexcept {
     return entry.account->released.load(std::memory_order_acquire) == entry.submitted;
   }

@@ -70,7 +70,7 @@ class Reader : Pinned {
   /// Where the record under the cursor starts.
   channel::RingPosition current_ = ring_.tail();
   channel::RingPosition released_ = ring_.tail();
-  channel::RingPosition sent_ = submitter_.position();
+  std::uint64_t sent_ = submitter_.position();
   std::uint32_t turn_seen_ = 0;
   std::uint32_t allowance_ = 0;
   /// How many more times the cursor's event is to be handed over.

@@ -70,7 +70,7 @@ class Submitter : Pinned {
   [[nodiscard]] Buffer allocate(std::size_t size) const;
 
   /// Changes with every send.
-  [[nodiscard]] channel::RingPosition position() const noexcept { return ring_.head(); }
+  [[nodiscard]] std::uint64_t position() const noexcept { return ledger_.submitted(); }
   [[nodiscard]] Ledger& ledger() noexcept { return ledger_; }
   /// Whether a peer that was refused can now be sent to.
   [[nodiscard]] bool find_writable() noexcept {
@@ -96,6 +96,8 @@ class Submitter : Pinned {
   };
 
   [[nodiscard]] Draft draft(const Peer& peer, std::size_t body_size) noexcept;
+  const channel::Target& address(const Draft& draft, const Peer& peer,
+                                 std::size_t messages) noexcept;
   void commit(const Draft& draft, channel::Request kind, const Peer& peer, std::size_t messages,
               const std::byte* end, std::uint32_t cost) noexcept;
   /// Commits one message, and inline sees to it that it leaves when it should.
@@ -133,7 +135,7 @@ class Submitter : Pinned {
   Attachment attachment_;
   channel::Outbox& outbox_;
   IdleSpotter idle_;
-  channel::RingPosition blocked_at_ = 0;
+  std::uint64_t blocked_at_ = 0;
 };
 
 [[gnu::always_inline]] inline Submitter::Draft Submitter::draft(const Peer& peer,
@@ -153,14 +155,19 @@ class Submitter : Pinned {
   return {Status::ok, entry, body};
 }
 
+[[gnu::always_inline]] inline const channel::Target& Submitter::address(
+    const Draft& draft, const Peer& peer, std::size_t messages) noexcept {
+  return *new (draft.body)
+      channel::Target{peer.address().host, peer.incarnation(),
+                      draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),
+                      peer.address().port, static_cast<std::uint16_t>(messages)};
+}
+
 [[gnu::always_inline]] inline void Submitter::commit(const Draft& draft, channel::Request kind,
                                                      const Peer& peer, std::size_t messages,
                                                      const std::byte* end,
                                                      std::uint32_t cost) noexcept {
-  new (draft.body)
-      channel::Target{peer.address().host, peer.incarnation(),
-                      draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),
-                      peer.address().port, static_cast<std::uint16_t>(messages)};
+  address(draft, peer, messages);
   ledger_.charge(*draft.entry, cost);
   ring_.publish(kind, static_cast<std::size_t>(end - draft.body));
 }
@@ -170,6 +177,11 @@ class Submitter : Pinned {
                                                       std::size_t payload,
                                                       std::uint32_t cost) noexcept {
   const bool at_once = leaves_at_once(*draft.entry);
+  if (at_once && kind == channel::Request::packed &&
+      attachment_.driver->send_ahead(outbox_, address(draft, peer, 1), {end - payload, payload})) {
+    ledger_.charge(*draft.entry, cost);
+    return;
+  }
   commit(draft, kind, peer, 1, end, cost);
   if (!runs_inline_) return;
   unflushed_ += payload;

@@ -47,7 +47,8 @@ bool Endpoint::settle() noexcept {
   return moved;
 }
 
-bool Endpoint::deliver(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
+[[gnu::flatten]] bool Endpoint::deliver(const transport::Delivery& delivery,
+                                        pmd::Packet& packet) noexcept {
   if (!inbox_.add(delivery, packet)) return false;
   shared_.tally.add(Counter::messages_received, delivery.messages);
   follow();

@@ -97,6 +97,14 @@ void Engine::flush(channel::Outbox& outbox) noexcept {
   parts_->transport.transmit();
 }
 
+bool Engine::send_ahead(channel::Outbox& outbox, const channel::Target& target,
+                        Bytes packed) noexcept {
+  if (!parts_->intake.send_ahead(outbox, target, packed)) return false;
+  parts_->transport.catch_up();
+  parts_->transport.transmit();
+  return true;
+}
+
 bool Engine::is_hurried() const noexcept { return parts_->transport.is_hurried(); }
 
 Instant Engine::next_deadline() const noexcept { return parts_->transport.next_deadline(); }

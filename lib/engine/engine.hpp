@@ -62,6 +62,9 @@ class Engine {
 
   /// Sends what `outbox` holds.
   void flush(channel::Outbox& outbox) noexcept;
+  /// As `channel::Driver::send_ahead`.
+  [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
+                                Bytes packed) noexcept;
 
   [[nodiscard]] Instant next_deadline() const noexcept;
 

@@ -96,15 +96,40 @@ void Intake::drain_written(Source& source) noexcept {
   }
 }
 
+[[gnu::always_inline]] inline transport::Submission Intake::submission_for(
+    const Source& source, const channel::Target& target, Bytes packed) noexcept {
+  return {.peer = target.peer(),
+          .seen = target.seen,
+          .origin = origin_of(source.index, target.account),
+          .cost = channel::cost_of(packed.size()),
+          .messages = target.messages,
+          .packed = packed};
+}
+
+inline void Intake::count_copies(const transport::Submission& packed) noexcept {
+  // Into the ring, and from there into a parcel.
+  tally_.add(Counter::bytes_copied,
+             2 * (packed.packed.size() - packed.messages * sizeof(detail::PackedLength)));
+}
+
+[[gnu::flatten]] bool Intake::send_ahead(channel::Outbox& outbox, const channel::Target& target,
+                                         Bytes packed) noexcept {
+  const Source& source = *sources_[outbox.id()];
+  const transport::Submission submission = submission_for(source, target, packed);
+  if (source.ring.peek() || transport_.parcels().full() ||
+      !transport_.try_send_ahead(source.endpoint, submission))
+    return false;
+  tally_.add(Counter::messages_sent, submission.messages);
+  count_copies(submission);
+  return true;
+}
+
 [[gnu::always_inline]] inline void Intake::apply(Source& source, const Record& record,
                                                  bool alone) noexcept {
   const auto target = load<channel::Target>(record.body.data());
   Bytes rest = record.body.subspan(sizeof target);
   Endpoint& endpoint = source.endpoint;
-  transport::Submission submission{.peer = target.peer(),
-                                   .seen = target.seen,
-                                   .origin = origin_of(source.index, target.account),
-                                   .messages = target.messages};
+  transport::Submission submission = submission_for(source, target, rest);
   if (record.kind != Request::packed) [[unlikely]] {
     if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());
     if (record.kind == Request::unwatch) return transport_.unwatch(endpoint, target.peer());
@@ -116,13 +141,11 @@ void Intake::drain_written(Source& source) noexcept {
     submission.remote = record.kind == Request::remote;
     if (record.kind != Request::noted)
       return apply_large(endpoint, submission, rest, note.copied, alone);
+    submission.packed = rest;
+    submission.cost = channel::cost_of(rest.size());
   }
-  submission.packed = rest;
-  submission.cost = channel::cost_of(rest.size());
   submit(endpoint, submission, alone);
-  // Into the ring, and from there into a parcel.
-  tally_.add(Counter::bytes_copied,
-             2 * (rest.size() - target.messages * sizeof(detail::PackedLength)));
+  count_copies(submission);
 }
 
 void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,

@@ -78,7 +78,7 @@ void Interface::send_arp(const std::optional<ArpFrame>& frame) noexcept {
   enqueue(outgoing_, std::move(packet));
 }
 
-bool Interface::transmit(Instant now) noexcept {
+[[gnu::noinline]] bool Interface::transmit(Instant now) noexcept {
   const std::size_t taken = link_.transmit(outgoing_.front());
   if (taken != 0) [[likely]] {
     outgoing_.shift(taken);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 
@@ -139,7 +140,7 @@ class Interface : Pinned {
   const auto& headers = *reinterpret_cast<const DatagramHeaders*>(frame.data());
   const std::size_t size = frame.bytes().size();
   if (size < sizeof headers || headers.ethernet.type != EthernetHeader::kIpv4 ||
-      headers.ethernet.destination != traits_.mac ||
+      std::memcmp(&headers.ethernet.destination, &traits_.mac, sizeof(MacAddress)) != 0 ||
       headers.ip.version_and_length != Ipv4Header::kPlain ||
       (headers.ip.fragment & Ipv4Header::kFragmentBits) != 0 ||
       headers.ip.protocol != Ipv4Header::kUdp ||
@@ -189,7 +190,8 @@ class Interface : Pinned {
   enqueue(outgoing_, std::move(packet));
 }
 
-inline void Interface::enqueue(PacketQueue& queue, pmd::Packet&& packet) noexcept {
+[[gnu::always_inline]] inline void Interface::enqueue(PacketQueue& queue,
+                                                      pmd::Packet&& packet) noexcept {
   if (queue.full()) [[unlikely]] {
     tally_.add(Counter::drop_link_stalled);
     return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <utility>
 
@@ -20,7 +21,10 @@ class PacketQueue {
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
   [[nodiscard]] bool full() const noexcept { return size_ == kCapacity; }
 
-  void push(pmd::Packet&& packet) noexcept { packets_[size_++] = std::move(packet); }
+  /// The slot is empty, so there is nothing to free first.
+  void push(pmd::Packet&& packet) noexcept {
+    std::construct_at(&packets_[size_++], std::move(packet));
+  }
 
   [[nodiscard]] std::span<pmd::Packet> front() noexcept {
     return {packets_.data(), std::min(size_, pmd::kBurst)};
@@ -29,7 +33,8 @@ class PacketQueue {
   /// Closes the gap after the first `count` were taken from `front()`.
   void shift(std::size_t count) noexcept {
     if (count == 0) return;
-    std::move(packets_.data() + count, packets_.data() + size_, packets_.data());
+    if (count != size_)
+      std::move(packets_.data() + count, packets_.data() + size_, packets_.data());
     size_ -= count;
   }
 

@@ -65,6 +65,14 @@ void EngineDriver::flush(channel::Outbox& outbox) noexcept {
   }
 }
 
+bool EngineDriver::send_ahead(channel::Outbox& outbox, const channel::Target& target,
+                              Bytes packed) noexcept {
+  const TurnLock::Turn turn = lock_.try_take();
+  if (!turn || !engine_.send_ahead(outbox, target, packed)) return false;
+  set_hurried(false);
+  return true;
+}
+
 void EngineDriver::control(const std::function<void(channel::Control&)>& request) {
   const TurnLock::Turn turn = lock_.take();
   request(engine_.control());

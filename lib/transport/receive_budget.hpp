@@ -28,11 +28,11 @@ class ReceiveBudget {
   /// Frames that a sender may have on their way. It is the whole budget while the application keeps
   /// up, for long paths, and runs out early when it does not, so that what is already on its way
   /// still fits.
-  [[nodiscard]] std::uint32_t credit() const noexcept {
-    const std::size_t whole = std::min<std::size_t>(frames_, kMaxWindow);
-    if (unread_frames_ == 0 && unread_bytes_ == 0) [[likely]] {
-      return static_cast<std::uint32_t>(whole);
-    }
+  [[nodiscard, gnu::always_inline]] std::uint32_t credit() const noexcept {
+    return (unread_frames_ | unread_bytes_) == 0 ? whole_credit_ : reduced_credit();
+  }
+  [[nodiscard, gnu::noinline]] std::uint32_t reduced_credit() const noexcept {
+    const std::size_t whole = whole_credit_;
     const std::size_t unread = unread_frames_ + unread_bytes_ / port_->packet_bytes;
     const std::size_t stop = std::min(frames_, port_->free + unread_frames_) / 4 + 1;
     if (unread >= stop) return 0;
@@ -92,6 +92,8 @@ class ReceiveBudget {
   PortReserve* port_;
   std::size_t bytes_;
   std::size_t frames_;
+  std::uint32_t whole_credit_ =
+      static_cast<std::uint32_t>(std::min<std::size_t>(frames_, kMaxWindow));
   std::size_t unread_frames_ = 0;
   std::size_t held_frames_ = 0;
   std::size_t unread_bytes_ = 0;

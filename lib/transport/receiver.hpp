@@ -28,8 +28,9 @@ class Receiver final : public Task {
     header.ack_token = peer_.inbound.token;
     header.ack = accepted();
     header.credit = Coarse{credit()};
-    header.ack_delay =
-        Coarse{static_cast<std::uint64_t>((context_.now() - arrived_at_) / kDelayUnit)};
+    if (const Duration delay = context_.now() - arrived_at_; delay != Duration{}) {
+      header.ack_delay = Coarse{static_cast<std::uint64_t>(delay / kDelayUnit)};
+    }
     unacked_ = 0;
   }
   /// False if the pool is dry.
@@ -46,7 +47,7 @@ class Receiver final : public Task {
     return held_.empty() ? received_.missing() : std::min(received_.missing(), held_.first());
   }
   [[nodiscard]] bool is_stalled() const noexcept { return accepted() != received_.missing(); }
-  [[nodiscard]] std::uint32_t credit() noexcept {
+  [[nodiscard, gnu::always_inline]] std::uint32_t credit() noexcept {
     const std::uint32_t frames = mailbox_.budget.credit();
     return frames != 0 && !refused_ && !received_.has_hole() && held_.empty() &&
                    message_.landing() == nullptr

@@ -242,7 +242,7 @@ class ReliableSender : public Sender {
 
   [[nodiscard]] Session& session() noexcept { return static_cast<Session&>(*this); }
   [[nodiscard]] bool is_busy() noexcept { return has_work() || session().is_watching(); }
-  [[nodiscard]] bool has_frames() noexcept {
+  [[nodiscard, gnu::always_inline]] bool has_frames() noexcept {
     return !queue_.waiting().empty() || flights_.next_lost() != nullptr;
   }
   [[nodiscard]] Duration patience() noexcept {
@@ -251,7 +251,7 @@ class ReliableSender : public Sender {
                : prober_.slowest();
   }
 
-  [[nodiscard]] bool may_send(Seq seq) noexcept {
+  [[nodiscard, gnu::always_inline]] bool may_send(Seq seq) noexcept {
     if (seq >= limit_) return false;
     if (window_.admits(flights_.in_flight(), context_.now())) [[likely]]
       return true;

@@ -35,6 +35,10 @@ class Process final : public channel::Host, channel::Driver, Clock, pmd::Link {
  private:
   bool turn() noexcept override;
   void flush(channel::Outbox& outbox) noexcept override;
+  [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
+                                Bytes packed) noexcept override {
+    return enter() && engine_.send_ahead(outbox, target, packed);
+  }
   void control(const std::function<void(channel::Control&)>& request) override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
 
