@@ -94,6 +94,13 @@ class Interface : Pinned {
     send(route, std::move(packet));
   }
   void send(const Route& route, pmd::Packet&& packet) noexcept;
+  /// The two halves of that, for frames that leave by the link: the first writes the headers, apart
+  /// from the checksums, of a frame that will have `size` bytes.
+  void address(const Route& route, pmd::Packet& packet, std::size_t size) const noexcept;
+  [[gnu::always_inline]] void send_addressed(pmd::Packet&& packet) noexcept {
+    if (!traits_.trusted) add_checksums(packet);
+    enqueue(outgoing_, std::move(packet));
+  }
 
   /// Offers the queued frames to the link, and says whether any left.
   [[gnu::always_inline]] bool flush(Instant now) noexcept {
@@ -171,10 +178,10 @@ class Interface : Pinned {
   return false;
 }
 
-[[gnu::always_inline]] inline void Interface::send(const Route& route,
-                                                   pmd::Packet&& packet) noexcept {
+[[gnu::always_inline]] inline void Interface::address(const Route& route, pmd::Packet& packet,
+                                                      std::size_t size) const noexcept {
   auto& headers = *reinterpret_cast<DatagramHeaders*>(packet.data());
-  const auto ip_length = static_cast<std::uint16_t>(packet.size() - sizeof(EthernetHeader));
+  const auto ip_length = static_cast<std::uint16_t>(size - sizeof(EthernetHeader));
   headers = blank_;
   headers.ethernet.destination = route.mac;
   headers.ip.total_length = ip_length;
@@ -182,12 +189,16 @@ class Interface : Pinned {
   headers.udp.source_port = route.local_port;
   headers.udp.destination_port = route.port;
   headers.udp.length = static_cast<std::uint16_t>(ip_length - sizeof(Ipv4Header));
+}
+
+[[gnu::always_inline]] inline void Interface::send(const Route& route,
+                                                   pmd::Packet&& packet) noexcept {
+  address(route, packet, packet.size());
   if (route.host == subnet_.host) [[unlikely]] {
     enqueue(loopback_, std::move(packet));
-    return;
+  } else {
+    send_addressed(std::move(packet));
   }
-  if (!traits_.trusted) add_checksums(packet);
-  enqueue(outgoing_, std::move(packet));
 }
 
 [[gnu::always_inline]] inline void Interface::enqueue(PacketQueue& queue,

@@ -20,6 +20,12 @@ DatagramSender* datagram_sender_with(const PeerRecord* peer, Token token) noexce
   return sender != nullptr && sender->token() == token ? sender : nullptr;
 }
 
+bool is_middle(const net::Datagram& datagram) noexcept {
+  constexpr auto kMore = std::byte{Header::of(FrameType::more, Token::none).kind};
+  return datagram.payload.size() >= sizeof(Header) + kMinFramePayload &&
+         datagram.payload[0] == kMore;
+}
+
 bool is_inbound(const PeerRecord* peer, Token token) noexcept {
   return peer != nullptr && token != Token::none && peer->inbound.token == token;
 }
@@ -86,11 +92,32 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
   }
 }
 
+std::size_t Dispatcher::on_middle(const net::Datagram& datagram, pmd::Packet& packet,
+                                  std::span<pmd::Packet> rest) noexcept {
+  const MiddleHead head{packet};
+  const auto header = load<Header>(datagram.payload.data());
+  const PeerRecord* const peer = context_.peers.find(datagram.route);
+  Receiver* const receiver = is_inbound(peer, header.token) ? peer->receiver : nullptr;
+  const bool is_next = receiver != nullptr && receiver->expects(header.seq) &&
+                       datagram.payload.size() == sizeof header + peer->inbound.frame_payload &&
+                       !header.has(flag::kConfirm);
+  on_frame(datagram, packet);
+  // Its acknowledgement may have ended the flow.
+  return is_next && peer->receiver == receiver ? receiver->on_middle(head, header.seq, rest) : 0;
+}
+
 void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   context_.scheduler.read_clock();
-  for (pmd::Packet& packet : burst) {
-    if (net::Datagram datagram; context_.interface.open(packet, datagram))
+  while (!burst.empty()) {
+    pmd::Packet& packet = burst.front();
+    burst = burst.subspan(1);
+    net::Datagram datagram;
+    if (!context_.interface.open(packet, datagram)) continue;
+    if (burst.empty() || !is_middle(datagram)) {
       on_frame(datagram, packet);
+    } else {
+      burst = burst.subspan(on_middle(datagram, packet, burst));
+    }
   }
   end_burst();
 }

@@ -53,6 +53,9 @@ class Dispatcher : Pinned {
 
   void dispatch(std::span<pmd::Packet> burst) noexcept;
   void hurry(pmd::Packet& packet) noexcept;
+  /// Handles a `more` frame, and returns how many of `rest` it has taken as well.
+  [[nodiscard]] std::size_t on_middle(const net::Datagram& datagram, pmd::Packet& packet,
+                                      std::span<pmd::Packet> rest) noexcept;
   void dispatch_one(const net::Datagram& datagram, pmd::Packet& packet) noexcept;
   void take_put_off() noexcept;
   void end_burst() noexcept;

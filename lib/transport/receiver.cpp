@@ -105,6 +105,32 @@ void Receiver::on_data(const Frame& frame, pmd::Packet& packet, bool congested) 
 template void Receiver::on_data<false>(const Frame&, pmd::Packet&, bool) noexcept;
 template void Receiver::on_data<true>(const Frame&, pmd::Packet&, bool) noexcept;
 
+std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
+                                std::span<pmd::Packet> packets) noexcept {
+  ++seq;
+  if (seq != received_.missing() || received_.has_hole() || !held_.empty() || confirm_below_ ||
+      head.has_checksum())
+    return 0;
+  const std::size_t body_size = peer_.inbound.frame_payload;
+  constexpr std::size_t kBodyAt = MiddleHead::kSize - kMorePadding;
+  std::size_t count = 0;
+  // The last frame completes the message, and so takes the usual way.
+  for (; count < packets.size() && message_.covers(seq) && message_.covers(seq + 1);
+       ++count, ++seq) {
+    pmd::Packet& packet = packets[count];
+    if (packet.bytes().size() != kBodyAt + body_size || !head.matches(packet, seq) ||
+        !message_.place(seq, packet.bytes().subspan(kBodyAt), packet)) {
+      break;
+    }
+    received_.add(seq);
+  }
+  if (count == 0) return 0;
+  static_cast<void>(landed(count * (body_size - kMorePadding)));
+  unacked_ += static_cast<std::uint32_t>(count);
+  if (unacked_ >= context_.parameters.acks.frames) ack_now();
+  return count;
+}
+
 [[gnu::noinline]] Receiver::Verdict Receiver::use_begin(const Frame& frame, pmd::Packet& packet,
                                                         bool in_turn, bool may_deliver,
                                                         bool forced) noexcept {

@@ -6,6 +6,7 @@
 #include "transport/context.hpp"
 #include "transport/duplicate_filter.hpp"
 #include "transport/mailbox.hpp"
+#include "transport/middle_head.hpp"
 #include "transport/reassembler.hpp"
 #include "transport/reorder_buffer.hpp"
 
@@ -20,6 +21,11 @@ class Receiver final : public Task {
   /// `kOrdered` is the flow's mode. Without it, only the parts of large messages ever wait.
   template <bool kOrdered>
   void on_data(const Frame& frame, pmd::Packet& packet, bool congested) noexcept;
+  [[nodiscard]] bool expects(Seq seq) const noexcept { return seq == received_.missing(); }
+  /// Takes from the front of `packets` those that follow frame `seq`, which had `head`, in the
+  /// middle of a message. Returns how many.
+  [[nodiscard]] std::size_t on_middle(const MiddleHead& head, Seq seq,
+                                      std::span<pmd::Packet> packets) noexcept;
   void on_probe(Instant stamp) noexcept;
   void on_taken(Seq below) noexcept;
 

@@ -7,6 +7,7 @@
 
 #include "transport/black_hole.hpp"
 #include "transport/congestion_window.hpp"
+#include "transport/middle_head.hpp"
 #include "transport/prober.hpp"
 #include "transport/retransmission.hpp"
 #include "transport/sender.hpp"
@@ -291,7 +292,7 @@ class ReliableSender : public Sender {
 
   /// Nearly all frames of a large message differ only in their number and in where they point, so
   /// a burst of them is made in one go. Says whether it sent any.
-  [[nodiscard]] bool send_middle(Parcel& parcel) noexcept {
+  [[nodiscard, gnu::flatten]] bool send_middle(Parcel& parcel) noexcept {
     net::Interface& interface = context_.interface;
     const std::size_t stride = session().frame_payload() - kMorePadding;
     const Bytes middle = queue_.middle();
@@ -305,19 +306,22 @@ class ReliableSender : public Sender {
     }
     parcel.lent = true;
     Header header = session().header_for(Flight{{.type = FrameType::more}, next_});
-    const std::uint8_t flags = header.flags;
+    if (is_pressed(next_, flights_.in_flight() + static_cast<std::uint32_t>(count)) ||
+        limit_ - next_ == count)
+      header.flags |= flag::kAckNow;
+    interface.address(peer_.route, packets[0], MiddleHead::kSize + stride);
+    store(header.write(net::Interface::payload_of(packets[0])), MorePadding{});
+    const MiddleHead head{packets[0]};
+    pmd::Loans& loans = interface.loans();
     std::size_t sent = 0;
     for (; sent < count && flights_.can_add() && may_send(next_); ++sent, ++next_) {
       note_sent(flights_.add(queue_.next_in_middle(stride), next_));
-      header.seq = next_;
-      header.flags = is_pressed(next_, flights_.in_flight()) ? flags | flag::kAckNow : flags;
       pmd::Packet& frame = packets[2 * sent];
       pmd::Packet& body = packets[2 * sent + 1];
-      store(header.write(net::Interface::payload_of(frame)), MorePadding{});
-      frame.resize(sizeof(net::DatagramHeaders) + sizeof header + kMorePadding);
-      interface.loans().lend(body, middle.subspan(sent * stride, stride));
+      head.write(frame, next_);
+      loans.lend(body, middle.subspan(sent * stride, stride));
       frame.append(std::move(body));
-      interface.send(peer_.route, std::move(frame));
+      interface.send_addressed(std::move(frame));
     }
     return sent != 0;
   }
