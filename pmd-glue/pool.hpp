@@ -34,8 +34,12 @@ class Pool {
   }
   /// Fills all of the empty `packets`, or none.
   [[nodiscard]] bool allocate(std::span<Packet> packets) noexcept {
-    return rte_pktmbuf_alloc_bulk(pool_.get(), reinterpret_cast<rte_mbuf**>(packets.data()),
-                                  static_cast<unsigned>(packets.size())) == 0;
+    auto** const mbufs = reinterpret_cast<rte_mbuf**>(packets.data());
+    if (rte_pktmbuf_alloc_bulk(pool_.get(), mbufs, static_cast<unsigned>(packets.size())) == 0)
+      return true;
+    // A call that fails may have written the addresses of mbufs that are still in the pool.
+    for (Packet& packet : packets) packet.release();
+    return false;
   }
   /// A contiguous copy of `packet`, or likewise an empty one.
   [[nodiscard]] Packet copy(const Packet& packet) noexcept;

@@ -106,7 +106,12 @@ std::size_t Port::receive(std::span<Packet> packets) noexcept {
   if (path_.load(std::memory_order_acquire) == Path::none) [[unlikely]] {
     return 0;
   }
-  return rte_eth_rx_burst(id_, 0, as_mbufs(packets), static_cast<std::uint16_t>(packets.size()));
+  // Not into `packets`: a driver may write past what it returns, and they would own that.
+  std::array<rte_mbuf*, kBurst> mbufs;
+  const std::size_t count =
+      rte_eth_rx_burst(id_, 0, mbufs.data(), static_cast<std::uint16_t>(packets.size()));
+  for (std::size_t i = 0; i < count; ++i) std::construct_at(&packets[i], mbufs[i]);
+  return count;
 }
 
 std::size_t Port::transmit(std::span<Packet> packets) noexcept {

@@ -20,6 +20,20 @@ using test::bytes_of;
 using test::Frame;
 using test::pattern;
 
+TEST_CASE("a pool that cannot fill a burst gives none of it", "[packet]") {
+  test::start_eal();
+  Pool pool{{.packets = 1024}};
+  std::vector<Packet> held(pool.capacity());
+  for (Packet& packet : held) packet = pool.allocate();
+  held.resize(held.size() - 3);
+  std::array<Packet, 8> burst;
+
+  CHECK(!pool.allocate(burst));
+
+  CHECK(std::ranges::none_of(burst, [](const Packet& packet) { return bool{packet}; }));
+  CHECK(pool.allocate(std::span{burst}.first(3)));
+}
+
 TEST_CASE("the ones' complement sum is that of RFC 1071's example", "[packet]") {
   const std::array<std::uint8_t, 8> example{0x00, 0x01, 0xf2, 0x03, 0xf4, 0xf5, 0xf6, 0xf7};
   const std::span<const std::byte> bytes = std::as_bytes(std::span{example});
