@@ -353,7 +353,7 @@ class ReliableSender : public Sender {
     Header header = session().header_for(flight);
     if (segment.ends_parcel && parcel.confirm) header.flags |= flag::kConfirm;
     if ((segment.ends_parcel && parcel.kind != Parcel::Kind::request &&
-         (parcel.urgent || (segment.type == FrameType::more && queue_.waiting().empty()))) ||
+         (parcel.urgent || segment.type == FrameType::more)) ||
         is_pressed(flight.seq, flights_.in_flight())) {
       header.flags |= flag::kAckNow;
     }
