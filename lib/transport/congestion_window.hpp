@@ -45,7 +45,8 @@ class CongestionWindow {
   [[nodiscard]] bool admits(std::uint32_t in_flight, Instant now) noexcept {
     if (static_cast<float>(in_flight) < frames_ && now >= paced_until_) [[likely]]
       return true;
-    if (2 * static_cast<float>(in_flight + 1) >= frames_) rounds_in_use_ = 2;
+    // With nothing in flight only the spacing is in the way, and it is renewed only while in use.
+    if (in_flight == 0 || 2 * static_cast<float>(in_flight + 1) >= frames_) rounds_in_use_ = 2;
     return false;
   }
 

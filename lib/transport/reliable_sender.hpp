@@ -76,7 +76,8 @@ class ReliableSender : public Sender {
     if (black_hole_.is_certain(context_.parameters.peer_timeout)) {
       session().give_up(Cause::frames_lost);
     } else if (prober_.deadline() <= now) {
-      if (!prober_.on_due(now, patience())) {
+      // A watch's slow pace would leave too few probes to outlast heavy loss.
+      if (!prober_.on_due(now, std::min(patience(), prober_.slowest() / 4))) {
         session().on_silence();
       } else {
         probe_due_ = true;

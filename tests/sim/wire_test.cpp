@@ -302,6 +302,22 @@ TEST_CASE("a piece of a large message with the wrong length is dropped and sent 
   CHECK(sorted(net.bob.numbers()) == one_to(2));
 }
 
+TEST_CASE("a watched peer outlasts a loss of forty probes in a row", "[liveness]") {
+  Pair net;
+  REQUIRE(net.alice.endpoint.watch(net.bob.peer()) == Status::ok);
+  net.run_for(1s);
+  int lost = 0;
+  const Filter lose{net.faults(), [&](const Frame& frame) {
+                      return is(FrameType::probe, frame) && lost++ < 40 ? Verdict::drop
+                                                                        : Verdict::pass;
+                    }};
+
+  net.run_for(3 * kPeerTimeout);
+
+  CHECK(lost > 40);
+  CHECK(net.alice.events_of(Event::Kind::peer_dead).empty());
+}
+
 TEST_CASE("a path that passes only small frames fails a larger send by name", "[liveness]") {
   Pair net{{.alice = {.mode = GENERATE(Mode::ordered, Mode::at_least_once)}}};
   net.introduce();

@@ -91,6 +91,19 @@ TEST_CASE("below one frame, a window spaces frames as its seed says", "[congesti
   CHECK(pause(1) != pause(2));
 }
 
+TEST_CASE("spacing from a stale round trip does not hold back a sender with little credit",
+          "[congestion]") {
+  Path path;
+  path.fill(1, 100ms);
+  for (int frame = 0; frame < 100; ++frame) {
+    if (!path.window.admits(0, path.now)) path.now = path.window.paced_until();
+    path.window.on_sent(path.now);
+    path.answer(kBase, {1, 0, true, false});
+  }
+
+  CHECK(path.window.paced_until() - path.now < 10 * kBase);
+}
+
 TEST_CASE("a window recovers when its route has become longer", "[congestion]") {
   Path path;
   path.fill(3, kBase);
