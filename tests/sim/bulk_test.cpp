@@ -369,7 +369,7 @@ TEST_CASE("a close whose time is up still waits for the NIC, and reports", "[bul
   net.alice.reading = false;
   net.alice.host.nic().stall_for(5ms);
   Buffer buffer = net.alice.endpoint.allocate(kMiB);
-  REQUIRE(net.alice.endpoint.send(net.bob.peer(), std::move(buffer), kFirst) == Status::ok);
+  require_ok(net.alice.endpoint.send(net.bob.peer(), std::move(buffer), kFirst));
 
   if (GENERATE(false, true)) {
     CHECK(net.alice.close(1ms) == Status::ok);
