@@ -98,8 +98,8 @@ std::size_t Lane::send_buffer(const SendOptions& options) {
 }
 
 void Lane::fail(Status status) {
-  // The event behind a refusal says more than the status does.
-  endpoint_.poll([](const Message& /*message*/) {}, check);
+  await_failure(endpoint_, status,
+                [this] { endpoint_.poll([](const Message& /*message*/) {}, check); });
   throw Error{"a message of " + std::to_string(size_) + " bytes to " + to_string(peer_.address()) +
               " was refused as " + std::string{to_string(status)}};
 }

@@ -3,6 +3,7 @@
 #include <pollux/pollux.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -20,6 +21,14 @@ namespace pollux::perf {
 
 /// Throws the `Error` that ends a test, unless `event` is good news.
 void check(const Event& event);
+
+/// The event behind `peer_failed` says more than the status does, but may follow it by many polls.
+/// Calls `poll`, which must throw on that event, until it does.
+template <class Poll>
+void await_failure(Endpoint& endpoint, Status refusal, Poll poll) {
+  constexpr std::chrono::seconds kLongestWait{10};
+  while (refusal == Status::peer_failed && endpoint.wait(kLongestWait) == Status::ok) poll();
+}
 
 /// One of a client's endpoints, and the numbered messages or the operations that it sends to one of
 /// the server's.

@@ -196,7 +196,7 @@ void Run::listen() {
 void Run::tell(const control::Note& note) {
   const Status status = control_.try_send(server_, as_bytes(control::encode(note)));
   if (status == Status::ok) return;
-  listen();
+  await_failure(control_, status, [this] { listen(); });
   throw Error{fmt::format("cannot send to the server: {}", to_string(status))};
 }
 
