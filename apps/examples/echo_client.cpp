@@ -5,7 +5,7 @@
 int main(int argc, char** argv) try {
   pollux::Node node = pollux::Node::launch(argc, argv);
   const auto& arguments = node.arguments();
-  if (arguments.size() != 2) throw pollux::Error{"give the server's address and a text"};
+  if (arguments.size() != 2) throw pollux::UsageError{"give the server's address and a text"};
   pollux::Endpoint endpoint = node.open();
 
   const pollux::Peer server = endpoint.peer(arguments[0], 7000);
@@ -17,5 +17,5 @@ int main(int argc, char** argv) try {
       [](const pollux::Event& failure) { throw pollux::Error{to_string(failure)}; });
 } catch (const pollux::Error& error) {
   std::cerr << "echo_client: " << error.what() << '\n';
-  return 1;
+  return dynamic_cast<const pollux::UsageError*>(&error) != nullptr ? 2 : 1;
 }

@@ -4,6 +4,8 @@
 
 int main(int argc, char** argv) try {
   pollux::Node node = pollux::Node::launch(argc, argv);
+  const auto& arguments = node.arguments();
+  if (!arguments.empty()) throw pollux::UsageError{"drop the unknown argument " + arguments[0]};
   pollux::Endpoint endpoint = node.open({.port = 7000});
 
   const auto echo = [&](const pollux::Message& message) {
@@ -14,5 +16,5 @@ int main(int argc, char** argv) try {
   while (endpoint.wait(pollux::kForever) == pollux::Status::ok) endpoint.poll(echo, log);
 } catch (const pollux::Error& error) {
   std::cerr << "echo_server: " << error.what() << '\n';
-  return 1;
+  return dynamic_cast<const pollux::UsageError*>(&error) != nullptr ? 2 : 1;
 }

@@ -49,7 +49,7 @@ std::string ask(pollux::Endpoint& endpoint, const pollux::Peer& server, const kv
 
 int main(int argc, char** argv) try {
   pollux::Node node = pollux::Node::launch(argc, argv);
-  if (node.arguments().size() != 1) throw pollux::Error{"give the server's address"};
+  if (node.arguments().size() != 1) throw pollux::UsageError{"give the server's address"};
   pollux::Endpoint endpoint = node.open();
   const pollux::Peer server = endpoint.peer(node.arguments()[0], kv::kPort);
 
@@ -60,7 +60,7 @@ int main(int argc, char** argv) try {
     std::string value;
     std::getline(std::istringstream{line} >> verb >> key >> std::ws, value);
     if ((verb != "set" && verb != "get") || key.empty()) {
-      throw pollux::Error{"write 'set KEY VALUE' or 'get KEY'"};
+      throw pollux::UsageError{"write 'set KEY VALUE' or 'get KEY'"};
     }
     const kv::Header request{++id, verb == "set" ? kv::Kind::set : kv::Kind::get,
                              static_cast<std::uint32_t>(key.size())};
@@ -68,5 +68,5 @@ int main(int argc, char** argv) try {
   }
 } catch (const pollux::Error& error) {
   std::cerr << "kv_client: " << error.what() << '\n';
-  return 1;
+  return dynamic_cast<const pollux::UsageError*>(&error) != nullptr ? 2 : 1;
 }

@@ -8,6 +8,8 @@
 
 int main(int argc, char** argv) try {
   pollux::Node node = pollux::Node::launch(argc, argv);
+  const auto& arguments = node.arguments();
+  if (!arguments.empty()) throw pollux::UsageError{"drop the unknown argument " + arguments[0]};
   pollux::Endpoint endpoint = node.open({.port = kv::kPort});
   // Each key's last `set` request, whole: a large value stays where it arrived, and is sent from
   // there. Replacing a region is safe even while a reply is reading it.
@@ -37,5 +39,5 @@ int main(int argc, char** argv) try {
   while (endpoint.wait(pollux::kForever) == pollux::Status::ok) endpoint.poll(serve, log);
 } catch (const pollux::Error& error) {
   std::cerr << "kv_server: " << error.what() << '\n';
-  return 1;
+  return dynamic_cast<const pollux::UsageError*>(&error) != nullptr ? 2 : 1;
 }
