@@ -1,5 +1,8 @@
 #include "control.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include <nlohmann/json.hpp>
 
 namespace pollux::perf {
@@ -19,6 +22,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Close, reason)
 
 namespace {
 
+/// A smaller buffer would be copied.
+constexpr std::size_t kLeastNoteSize = 512;
+
 template <std::size_t Kind = 0>
 std::optional<Note> read_note(std::size_t kind, const nlohmann::json& body) {
   if constexpr (Kind == std::variant_size_v<Note>) {
@@ -29,15 +35,26 @@ std::optional<Note> read_note(std::size_t kind, const nlohmann::json& body) {
   }
 }
 
-}  // namespace
-
 std::string encode(const Note& note) {
   const auto body = std::visit([](const auto& held) -> nlohmann::json { return held; }, note);
   return nlohmann::json{{"kind", note.index()}, {"body", body}}.dump();
 }
 
-std::optional<Note> decode(Bytes bytes) try {
-  const auto note = nlohmann::json::parse(as_text(bytes));
+}  // namespace
+
+Sent send(Endpoint& endpoint, const Peer& peer, const Note& note) {
+  std::string text = encode(note);
+  text.resize(std::max(text.size(), kLeastNoteSize), ' ');
+  Buffer buffer = endpoint.allocate(text.size());
+  std::ranges::copy(as_bytes(text), buffer.data());
+  const std::size_t capacity = endpoint.frame_capacity();
+  return {endpoint.try_send(peer, std::move(buffer)), (text.size() + capacity - 1) / capacity};
+}
+
+std::optional<Note> decode(const Message& message) try {
+  std::string text;
+  message.for_each_piece([&](Bytes piece) { text += as_text(piece); });
+  const auto note = nlohmann::json::parse(text);
   return read_note(note.at("kind").get<std::size_t>(), note.at("body"));
 } catch (const nlohmann::json::exception&) {
   return std::nullopt;

@@ -6,8 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include <pollux/buffer.hpp>
-#include <pollux/region.hpp>
+#include <pollux/pollux.hpp>
 
 #include "plan.hpp"
 #include "result.hpp"
@@ -52,8 +51,21 @@ struct Close {
 
 using Note = std::variant<Open, Opened, Count, Counted, Close>;
 
-[[nodiscard]] std::string encode(const Note& note);
-/// Empty unless `bytes` is a note.
-[[nodiscard]] std::optional<Note> decode(Bytes bytes);
+/// For a control endpoint. Together with `send` and `decode`, they keep Pollux from copying a note,
+/// so that `bytes_copied` is the test's alone.
+[[nodiscard]] inline EndpointOptions options_at(Ipv4 address, std::uint16_t port = 0) noexcept {
+  return {.port = port, .address = address, .receive = Receive::scattered};
+}
+
+struct Sent {
+  Status status = Status::ok;
+  /// To leave out of the test's.
+  std::uint64_t frames = 0;
+};
+
+/// Never blocks. Throws `Error` if there is no memory.
+[[nodiscard]] Sent send(Endpoint& endpoint, const Peer& peer, const Note& note);
+/// Empty unless `message` is a note.
+[[nodiscard]] std::optional<Note> decode(const Message& message);
 
 }  // namespace pollux::perf::control

@@ -11,6 +11,7 @@
 #include <iterator>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "interrupt.hpp"
@@ -66,6 +67,8 @@ class Input {
 };
 
 Words split(std::string line) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
   std::ranges::transform(line, line.begin(), [](unsigned char letter) {
     return static_cast<char>(std::tolower(letter));
   });

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -54,6 +55,19 @@ struct Cost {
     retransmits += other.retransmits;
     bytes_copied += other.bytes_copied;
     return *this;
+  }
+};
+
+/// A node's counters at one moment, and how many frames of control messages it had been given.
+struct Meter {
+  Counters counters;
+  std::uint64_t control_frames = 0;
+
+  [[nodiscard]] Cost since(const Meter& earlier) const noexcept {
+    Cost cost = Cost::between(earlier.counters, counters);
+    // Some of them may not have left yet.
+    cost.frames_sent -= std::min(cost.frames_sent, control_frames - earlier.control_frames);
+    return cost;
   }
 };
 

@@ -28,7 +28,7 @@ constexpr auto kInterruptGrace = 1s;
 Run::Run(const Route& route, const Plan& plan, const Limit& limit)
     : route_{route},
       plan_{plan},
-      control_{route.node->open({.address = route.from})},
+      control_{route.node->open(control::options_at(route.from))},
       server_{control_.peer(route.server, kDefaultPort)} {
   if (plan_.test == Test::fetch_add) plan_.size = kCounterSize;
   open();
@@ -67,7 +67,7 @@ void Run::start(const Limit& limit) {
   load_ = Load::make(plan_, lanes_, route_.local_server, limit.count);
   duration_ = limit.duration;
   sent_at_start_ = sent_in_all();
-  counters_at_start_ = route_.node->counters();
+  meter_at_start_ = read_meter();
   watch_ = {};
 }
 
@@ -104,12 +104,8 @@ Result Run::finish() {
 Result Run::stop() {
   load_->stop_sending();
   Result result{.plan = plan_, .sent = sent().messages};
-  if (plan_.test != Test::stream) {
-    const Seconds silence = await_answers();
-    result.elapsed = elapsed() - silence;
-    result.round_trip = round_trip();
-    for (const auto& lane : lanes_) result.tally += lane->settle_answers();
-  }
+  if (plan_.test != Test::stream) result.elapsed = await_answers();
+  const std::uint64_t activity_before_count = activity();
 
   control::Count count;
   for (const auto& lane : lanes_) count.sent.push_back(lane->sent());
@@ -119,8 +115,14 @@ Result Run::stop() {
   if (plan_.test == Test::stream) {
     result.elapsed = std::max(sending_time, elapsed() - Seconds{counted.silent_seconds});
     result.tally = counted.tally;
-  } else if (plan_.test == Test::put && plan_.verify &&
-             result.tally.keeps_promise_of(Mode::ordered)) {
+  } else {
+    // A server that was kept from running has caught up by now, and its echoes are late, not lost.
+    run_slice();
+    if (activity() != activity_before_count) result.elapsed = await_answers();
+    result.round_trip = round_trip();
+    for (const auto& lane : lanes_) result.tally += lane->settle_answers();
+  }
+  if (plan_.test == Test::put && plan_.verify && result.tally.keeps_promise_of(Mode::ordered)) {
     // All completed, and only the server has seen what they wrote.
     result.tally = counted.tally;
   }
@@ -128,7 +130,7 @@ Result Run::stop() {
   result.client_peak_memory = peak_memory();
   result.server_peak_memory = counted.peak_memory;
 
-  result.cost = Cost::between(counters_at_start_, route_.node->counters());
+  result.cost = read_meter().since(meter_at_start_);
   if (route_.local_server == nullptr) result.cost += counted.cost;
   return result;
 }
@@ -146,7 +148,8 @@ Seconds Run::await_answers() {
       since_listening = {};
     }
   }
-  return silence.elapsed();
+  const Seconds since_last = silence.elapsed();
+  return elapsed() - since_last;
 }
 
 Clock::time_point Run::run_slice() {
@@ -178,7 +181,7 @@ void Run::listen() {
   if (route_.local_server != nullptr) route_.local_server->listen();
   control_.poll(
       [this](const Message& message) {
-        answer_ = control::decode(message.bytes());
+        answer_ = control::decode(message);
         if (!answer_) throw Error{route_.server + " is not a pollux-perf server: check --peer"};
         if (const auto* close = std::get_if<control::Close>(&*answer_)) {
           throw Error{"the server ended the test: " + close->reason};
@@ -194,7 +197,8 @@ void Run::listen() {
 }
 
 void Run::tell(const control::Note& note) {
-  const Status status = control_.try_send(server_, as_bytes(control::encode(note)));
+  const auto [status, frames] = control::send(control_, server_, note);
+  control_frames_ += frames;
   if (status == Status::ok) return;
   await_failure(control_, status, [this] { listen(); });
   throw Error{fmt::format("cannot send to the server: {}", to_string(status))};
@@ -224,6 +228,12 @@ Volume Run::sent() const noexcept {
 
 std::optional<Percentiles> Run::round_trip() const {
   return load_->round_trips().percentiles(watch_.tick_length());
+}
+
+Meter Run::read_meter() const {
+  const Server* const local = route_.local_server;
+  return {route_.node->counters(),
+          control_frames_ + (local != nullptr ? local->control_frames() : 0)};
 }
 
 std::uint64_t Run::activity() const noexcept {

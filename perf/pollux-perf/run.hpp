@@ -48,7 +48,7 @@ class Run {
   void warm_up(std::uint64_t count);
   void start(const Limit& limit);
   [[nodiscard]] Result stop();
-  /// Returns how long it has been since the last of them came.
+  /// Returns what `elapsed()` was when the last of them came.
   Seconds await_answers();
 
   Clock::time_point run_slice();
@@ -59,6 +59,7 @@ class Run {
   template <class Answer>
   [[nodiscard]] Answer await_answer();
 
+  [[nodiscard]] Meter read_meter() const;
   /// Grows whenever a message leaves or an answer arrives.
   [[nodiscard]] std::uint64_t activity() const noexcept;
   [[nodiscard]] std::uint64_t sent_in_all() const noexcept;
@@ -67,6 +68,7 @@ class Run {
   Plan plan_;
   TestEndpoint control_;
   Peer server_;
+  std::uint64_t control_frames_ = 0;
   bool opened_ = false;
   bool measuring_ = false;
   std::optional<Stopwatch> since_interrupt_;
@@ -77,7 +79,7 @@ class Run {
   Seconds duration_{};
   Stopwatch watch_;
   std::uint64_t sent_at_start_ = 0;
-  Counters counters_at_start_;
+  Meter meter_at_start_;
   /// An unreliable exchange is given up after one to two of these. It grows if that is too soon.
   Clock::duration echo_timeout_ = std::chrono::milliseconds{1};
   Clock::time_point next_retirement_;

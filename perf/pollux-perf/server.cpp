@@ -17,7 +17,7 @@ constexpr std::size_t kMaxSessions = 64;
 }  // namespace
 
 Server::Server(Node& node, Ipv4 address)
-    : node_{&node}, control_{node.open({.port = kDefaultPort, .address = address})} {}
+    : node_{&node}, control_{node.open(control::options_at(address, kDefaultPort))} {}
 
 void Server::advance() {
   if (sessions_.empty()) static_cast<void>(control_.wait(kLongestSleep));
@@ -44,7 +44,7 @@ void Server::review(Clock::time_point now) {
 void Server::listen() {
   control_.poll(
       [this](const Message& message) {
-        if (const auto note = control::decode(message.bytes())) on_note(message.peer(), *note);
+        if (const auto note = control::decode(message)) on_note(message.peer(), *note);
       },
       [this](const Event& event) { on_event(event); });
   drop_ended();
@@ -57,6 +57,7 @@ void Server::on_note(const Peer& client, const control::Note& note) {
   } else if (const auto* count = std::get_if<control::Count>(&note);
              count != nullptr && count->sent.size() == session->plan.endpoints) {
     session->count = *count;
+    session->count_arrival = Clock::now();
   } else {
     session->ending = "";
   }
@@ -79,8 +80,9 @@ void Server::open(const Peer& client, const Plan& plan) try {
   if (sessions_.size() == kMaxSessions) throw Error{"the server is full: wait for a test to end"};
   auto responder = Responder::open(*node_, address().host, plan);
   if (control_.watch(client) != Status::ok) throw Error{"the server is busy: try again"};
+  const Meter meter = read_meter();
   tell(client, control::Opened{responder->doors()});
-  sessions_.push_back({client, plan, std::move(responder), node_->counters()});
+  sessions_.push_back({client, plan, std::move(responder), meter});
   spdlog::info("{} starts {}, {} B", to_string(client.address()), describe(plan), plan.size);
 } catch (const Error& error) {
   spdlog::warn("{} is refused: {}", to_string(client.address()), error.what());
@@ -91,13 +93,14 @@ void Server::answer_count(Session& session, Clock::time_point now) {
   if (!session.count) return;
   const std::vector<std::uint64_t>& sent = session.count->sent;
   const Seconds silence = now - session.last_arrival;
-  if (silence < patience(session.plan) && session.responder->awaits(sent)) return;
+  // A client that was kept from running may send its last messages together with the count.
+  const Seconds waited = now - std::max(session.last_arrival, session.count_arrival);
+  if (waited < patience(session.plan) && session.responder->awaits(sent)) return;
 
-  const Counters counters = node_->counters();
-  tell(session.client, control::Counted{session.responder->settle(sent),
-                                        Cost::between(session.counters_at_last_count, counters),
+  const Meter meter = read_meter();
+  tell(session.client, control::Counted{session.responder->settle(sent), meter.since(session.meter),
                                         silence.count(), peak_memory()});
-  session.counters_at_last_count = counters;
+  session.meter = meter;
   session.last_arrival = now;
   session.count.reset();
 }
@@ -117,7 +120,8 @@ void Server::drop_ended() {
 
 void Server::tell(const Peer& client, const control::Note& note) {
   // A client that cannot be told is dead, and its watch says so.
-  static_cast<void>(control_.try_send(client, as_bytes(control::encode(note))));
+  const control::Sent sent = control::send(control_, client, note);
+  if (sent.status == Status::ok) control_frames_ += sent.frames;
   control_.flush();
 }
 

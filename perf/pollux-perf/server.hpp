@@ -23,6 +23,8 @@ class Server {
   [[nodiscard]] Address address() const noexcept { return control_.address(); }
   [[nodiscard]] bool busy() const noexcept { return !sessions_.empty(); }
   [[nodiscard]] Volume received() const noexcept { return received_; }
+  /// Of all the notes that it has sent.
+  [[nodiscard]] std::uint64_t control_frames() const noexcept { return control_frames_; }
 
   /// Serves for about `kControlPeriod`, or with no test open sleeps for a while.
   void advance();
@@ -43,12 +45,13 @@ class Server {
     Peer client;
     Plan plan;
     std::unique_ptr<Responder> responder;
-    Counters counters_at_last_count;
+    Meter meter;
     std::uint64_t messages = 0;
     std::uint64_t messages_at_review = 0;
     Clock::time_point last_arrival = Clock::now();
     /// What the client has sent, while it waits to hear what arrived.
     std::optional<control::Count> count;
+    Clock::time_point count_arrival;
     /// Why the test is over, once it is.
     std::optional<std::string> ending;
   };
@@ -59,6 +62,7 @@ class Server {
     session.ending = error.what();
   }
 
+  [[nodiscard]] Meter read_meter() const { return {node_->counters(), control_frames_}; }
   void on_note(const Peer& client, const control::Note& note);
   void on_event(const Event& event);
   void open(const Peer& client, const Plan& plan);
@@ -70,6 +74,7 @@ class Server {
   TestEndpoint control_;
   std::vector<Session> sessions_;
   Volume received_;
+  std::uint64_t control_frames_ = 0;
 };
 
 }  // namespace pollux::perf
