@@ -12,10 +12,6 @@ using namespace std::string_literals;
 
 constexpr auto kLargeStream = "--test stream --size 1048576 --count 20 ";
 
-double copies_of_each_byte(const Figures& figures) {
-  return figures.at("bytes_copied") / (figures.at("delivered") * figures.at("size"));
-}
-
 void verify_remote_memory(PerfPair& pair, const std::string& mode) {
   for (const char* options : {"--test put --size 300001", "--test get --size 300001",
                               "--test fetch-add --window 8 --endpoints 2"}) {
@@ -39,15 +35,24 @@ TEST_CASE("put, get and fetch-add are exact, even from an unreliable endpoint", 
 
 TEST_CASE("a byte is copied once if placed, never if scattered, and once more with --copy",
           "[memif][bulk]") {
+  const std::string progress = GENERATE("--progress inline", "--progress dedicated");
   const Memif link;
-  PerfPair pair{link};
-  const auto copies = [&](const std::string& options) {
-    return copies_of_each_byte(pair.verify(kLargeStream + options));
+  PerfPair pair{link, {.server = progress, .client = progress}};
+  const auto check_copies = [&](const std::string& options, double copies) {
+    // Few enough to stay scattered even if the server reads none until all have come.
+    const Figures figures = pair.verify("--test stream --size 262144 --count 4 " + options);
+    INFO(progress << " " << options);
+    const double extra =
+        figures.at("bytes_copied") - copies * figures.at("delivered") * figures.at("size");
+    CHECK(extra >= 0);
+    // Nothing else is copied but a frame that is sent again, and only a busy machine causes those.
+    CHECK(extra <= 1500 * figures.at("retransmits"));
   };
-  // A frame that is sent again is copied, and a busy machine causes a few.
-  CHECK(copies("--receive scattered") == Approx(0).margin(0.05));
-  CHECK(copies("--receive placed") == Approx(1).margin(0.05));
-  CHECK(copies("--receive placed --copy") == Approx(2).margin(0.05));
+  check_copies("--receive scattered", 0);
+  check_copies("--receive placed", 1);
+  check_copies("--receive placed --copy", 2);
+  // Control messages of several frames.
+  check_copies("--receive scattered --endpoints 100", 0);
   pair.stop();
 }
 
@@ -82,6 +87,7 @@ TEST_CASE("the key-value client carries on through its server's restart", "[memi
   const Memif link;
   const Command server_command = link.command(KV_SERVER, End::server, "");
   std::optional<Process> server{server_command};
+  server->await(kLaunched);
   Process client{link.command(KV_CLIENT, End::client, "") + "--peer-timeout 0.5 192.0.2.1"};
   const std::string small = "sixteen bytes ok";
   std::string large;

@@ -19,7 +19,9 @@ void verify_each_test_and_mode(const std::string& progress) {
       CHECK(figures.at("sent") == 300);
       CHECK(figures.at("msgs_per_s") > 0);
       CHECK(figures.at("frames_sent") > 0);
-      CHECK(figures.contains("rtt_p50_us") == (test != "stream"));
+      // An unreliable exchange is not timed if its echo is overdue, as all may be on a busy
+      // machine.
+      if (mode != "unreliable") CHECK(figures.contains("rtt_p50_us") == (test != "stream"));
     }
   }
   pair.stop();
@@ -61,6 +63,10 @@ TEST_CASE("--loopback needs no other argument, and honours progress and faults",
   for (const std::string test : kTests) {
     INFO(test);
     check_delivery(figures_of(run(loopback + "--seconds 0.05 --test" + test)), "ordered");
+    // With both ends on one thread, echoes are on time however busy the machine is.
+    const Figures unreliable = figures_of(
+        run(loopback + "--progress inline --mode unreliable --count 20000 --test" + test));
+    CHECK(unreliable.contains("rtt_p50_us") == (test != "stream"));
   }
   const Figures harmed =
       figures_of(run(loopback + "--progress inline --test rpc --size 900 --count 2000" + kFaults));

@@ -73,22 +73,42 @@ TEST_CASE("a server outlives killed clients, and serves the next at once", "[mem
   pair.stop();
 }
 
+TEST_CASE("an inline application that computes is not dead, and misses no message", "[memif]") {
+  const Memif link;
+  Process watcher{link.command(WATCHDOG_PEER, End::server, "") + "--peer-timeout 0.5 watch"};
+  Process worker{link.command(WATCHDOG_PEER, End::client, "") +
+                 "--peer-timeout 30 --progress inline compute"};
+
+  const Ending watched = watcher.finish();
+  // Only this ends the computation.
+  const Ending worked = worker.finish();
+
+  INFO(watched.errors << worked.errors);
+  CHECK(watched.status == 0);
+  CHECK(watched.output == "900 acknowledged\n");
+  CHECK(worked.status == 0);
+  CHECK(worked.output == "900 read in order\n");
+}
+
 TEST_CASE("a server sleeps between tests", "[memif]") {
   const Memif link;
   PerfPair pair{link};
   pair.verify("--count 100");
-  std::this_thread::sleep_for(300ms);
 
-  const auto before = pair.server().cpu_time();
-  std::this_thread::sleep_for(500ms);
-  CHECK(pair.server().cpu_time() - before < 125ms);
+  // It stays awake for a while after its last work.
+  Process& server = pair.server();
+  CHECK_NOTHROW(server.wait_until("a quiet half second", [&] {
+    const auto before = server.cpu_time();
+    std::this_thread::sleep_for(500ms);
+    return server.cpu_time() - before < 125ms;
+  }));
   pair.stop();
 }
 
 TEST_CASE("a client may start before its server", "[memif]") {
   const Memif link;
   Process client{client_command(link) + "--peer-timeout 30 --count 100 --verify --json"};
-  std::this_thread::sleep_for(500ms);
+  client.await(kLaunched);
   PerfPair pair{link};
 
   check_delivery(figures_of(client.finish()), "ordered");
@@ -107,7 +127,8 @@ TEST_CASE("a client with no server says what to start", "[memif]") {
 TEST_CASE("an interrupted client still reports, and an interrupted server exits 0", "[memif]") {
   const Memif link;
   PerfPair pair{link};
-  Process client{pair.client() + kEndless + "--test stream --json"};
+  // A signal leaves only a second for what is in flight.
+  Process client{pair.client() + kEndless + "--test stream --window 64 --json"};
   client.await(kUnderWay);
 
   client.signal(SIGINT);
@@ -121,7 +142,7 @@ TEST_CASE("an interrupted client does not wait for a server that has stalled", "
   PerfPair pair{link, {.client = "--peer-timeout 1000"}};
   std::optional<Process> client{pair.client() + kEndless};
   client->await(kUnderWay);
-  pair.server().signal(SIGSTOP);
+  pair.server().freeze();
 
   const auto interrupt = [&] {
     client->signal(SIGTERM);
@@ -131,7 +152,7 @@ TEST_CASE("an interrupted client does not wait for a server that has stalled", "
   };
   interrupt();  // While it drains.
   client.emplace(pair.client() + kEndless);
-  client->await("mbufs");
+  client->await(kLaunched);
   interrupt();  // Before its test has begun.
 }
 

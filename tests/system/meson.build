@@ -1,3 +1,8 @@
+watchdog_peer = executable('watchdog_peer', 'watchdog_peer.cpp',
+  dependencies: pollux_engine,
+  build_by_default: false,
+)
+
 test_programs += executable('system',
   'network.cpp', 'process.cpp', 'programs.cpp',
   'bulk_test.cpp', 'delivery_test.cpp', 'failure_test.cpp', 'usage_test.cpp',
@@ -7,10 +12,13 @@ test_programs += executable('system',
     '-DECHO_CLIENT="@0@"'.format(echo_client.full_path()),
     '-DKV_SERVER="@0@"'.format(kv_server.full_path()),
     '-DKV_CLIENT="@0@"'.format(kv_client.full_path()),
+    '-DWATCHDOG_PEER="@0@"'.format(watchdog_peer.full_path()),
     '-DPERF_COMPARE="@0@"'.format(meson.project_source_root() / 'perf/compare'),
     '-DBUILD_DIRECTORY="@0@"'.format(meson.project_build_root()),
   ],
-  link_depends: [pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client],
+  link_depends: [
+    pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client, watchdog_peer,
+  ],
   dependencies: [catch2_main, json],
   kwargs: test_program,
 )

@@ -1,5 +1,6 @@
 #include "process.hpp"
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -89,6 +90,12 @@ void Process::signal(int number) const {
   if (!status_) ::kill(id_, number);
 }
 
+void Process::freeze() const {
+  signal(SIGSTOP);
+  siginfo_t change{};
+  checked(::waitid(P_PID, static_cast<id_t>(id_), &change, WSTOPPED | WEXITED | WNOWAIT), "waitid");
+}
+
 std::string Process::output() const { return contents(output_.get()); }
 
 std::string Process::errors() const { return contents(errors_.get()); }
@@ -108,8 +115,7 @@ bool Process::has_ended() {
   return status_.has_value();
 }
 
-template <class Condition>
-void Process::wait_until(const std::string& what, Condition condition) {
+void Process::wait_until(const std::string& what, const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + kTimeout;
   for (;; std::this_thread::sleep_for(5ms)) {
     const bool hopeless = has_ended() || std::chrono::steady_clock::now() > deadline;
@@ -124,6 +130,12 @@ void Process::wait_until(const std::string& what, Condition condition) {
 void Process::await(std::string_view text) {
   wait_until("'" + std::string{text} + "'",
              [&] { return (output() + errors()).find(text) != std::string::npos; });
+}
+
+void Process::await_match(const std::string& pattern) {
+  const std::string anywhere = "*" + pattern + "*";
+  wait_until("'" + pattern + "'",
+             [&] { return ::fnmatch(anywhere.c_str(), (output() + errors()).c_str(), 0) == 0; });
 }
 
 Ending Process::finish() {

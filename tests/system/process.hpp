@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -35,6 +36,8 @@ class Process : Pinned {
 
   void type(std::string_view text) const;
   void signal(int number) const;
+  /// Sends SIGSTOP, and waits until every thread has stopped.
+  void freeze() const;
 
   [[nodiscard]] std::string output() const;
   [[nodiscard]] std::string errors() const;
@@ -43,6 +46,10 @@ class Process : Pinned {
 
   /// Waits until stdout or stderr holds `text`.
   void await(std::string_view text);
+  /// The same for a shell pattern, which may match anywhere.
+  void await_match(const std::string& pattern);
+  /// Asks `condition` every few milliseconds.
+  void wait_until(const std::string& what, const std::function<bool()>& condition);
   /// Closes stdin and waits for the end.
   Ending finish();
 
@@ -59,8 +66,6 @@ class Process : Pinned {
   };
 
   [[nodiscard]] bool has_ended();
-  template <class Condition>
-  void wait_until(const std::string& what, Condition condition);
 
   Command command_;
   Descriptor input_;

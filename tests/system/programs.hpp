@@ -16,6 +16,9 @@ inline constexpr std::array<const char*, 4> kModes{"ordered", "unordered", "at-l
 
 inline constexpr auto kFaults = "--drop 0.03 --duplicate 0.02 --reorder 0.05 --corrupt 0.005";
 
+/// Every program logs this once its node runs.
+inline constexpr auto kLaunched = "mbufs";
+
 /// The numbers in pollux-perf's JSON.
 using Figures = std::map<std::string, double>;
 

@@ -23,29 +23,39 @@ TEST_CASE("without a size, a table sweeps the sizes with percentiles", "[memif]"
 TEST_CASE("--stats-period shows live rates at both ends", "[memif]") {
   const Memif link;
   PerfPair pair{link, {.server = "--stats-period 0.05", .client = "--stats-period 0.05"}};
+  Process client{pair.client() + "--test stream --seconds 100"};
 
-  const Ending client = run(pair.client() + "--test stream --seconds 0.3 --json");
-
-  CHECK(figures_of(client).at("delivered") > 0);
-  CHECK_THAT(client.output, Catch::Matches(R"([\s\S]*sent [1-9]\d* msgs/s[\s\S]*)"));
-  CHECK_THAT(pair.server().output(), Catch::Matches(R"([\s\S]*received [1-9]\d* msgs/s[\s\S]*)"));
+  CHECK_NOTHROW(client.await_match("] sent [1-9]*msgs/s"));
+  CHECK_NOTHROW(pair.server().await_match("] received [1-9]*msgs/s"));
   pair.stop();
 }
 
 TEST_CASE("traffic runs while the prompt waits", "[memif]") {
   Process prompt{perf("--loopback --interactive --stats-period 0.05")};
 
-  prompt.type("  SET   Size 64 \r\nset test rpc\nset verify on\n\nstart\n");
+  prompt.type("set size 64\nset test rpc\nset verify on\n\nstart\n");
   prompt.await("started rpc, ordered, window 128, verified, size 64");
   prompt.await("frames/s");
-  prompt.type("show stats\n");
-  prompt.await("round trip: p50");
+  prompt.wait_until("a first round trip", [&] {
+    prompt.type("show stats\n");
+    return prompt.output().find("round trip: p50") != std::string::npos;
+  });
   prompt.type("set size 3000\nstop\nhelp\nquit\nstart\n");
   const Ending ending = prompt.finish();
 
   CHECK(ending.status == 0);
   CHECK_THAT(ending.output, Contains("\n       64 ") && Contains("\n     3000 ") &&
                                 Catch::EndsWith("stop and leave\n"));
+}
+
+TEST_CASE("the prompt ignores a byte order mark, line ends, letter case and spaces", "[memif]") {
+  Process prompt{perf("--loopback --interactive")};
+
+  prompt.type("\xEF\xBB\xBF  SET \t Size 64 \r\n\r\nSet Test RPC\r\nQuit\r\nhelp\r\n");
+  const Ending ending = prompt.finish();
+
+  CHECK(ending.status == 0);
+  CHECK(ending.output == "latency, ordered, size 64\nrpc, ordered, window 128, size 64\n");
 }
 
 TEST_CASE("the prompt survives mistakes, and leaves at the end of its input", "[memif]") {
@@ -65,6 +75,7 @@ TEST_CASE("the prompt survives mistakes, and leaves at the end of its input", "[
 TEST_CASE("the echo example returns a text", "[memif]") {
   const Memif link;
   Process server{link.command(ECHO_SERVER, End::server, "")};
+  server.await(kLaunched);
   Command client = link.command(ECHO_CLIENT, End::client, "") + "--peer-timeout 30 192.0.2.1";
   client.emplace_back("hello, Pollux");
 
@@ -82,6 +93,22 @@ TEST_CASE("the echo example reports a server that is not there", "[memif]") {
 
   CHECK(ending.status == 1);
   CHECK_THAT(ending.errors, Contains("192.0.2.1:7000"));
+}
+
+TEST_CASE("the examples exit 2 on wrong usage", "[memif]") {
+  const auto [program, arguments, words] = GENERATE(table<std::string, std::string, std::string>({
+      {ECHO_SERVER, "--mtu 10", "mtu"},
+      {ECHO_SERVER, "--colour", "--colour"},
+      {ECHO_CLIENT, "192.0.2.1", "a text"},
+      {ECHO_CLIENT, "castor hello", "castor"},
+      {KV_SERVER, "--colour", "--colour"},
+      {KV_CLIENT, "", "address"},
+  }));
+  const Ending ending = run(Memif{}.command(program, End::client, "") + arguments);
+
+  INFO(program << " " << arguments);
+  CHECK(ending.status == 2);
+  CHECK_THAT(ending.errors, Contains(words));
 }
 
 TEST_CASE("perf/compare sets Pollux beside the raw port", "[memif]") {
