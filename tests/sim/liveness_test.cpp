@@ -26,15 +26,29 @@ void check_nobody_was_given_up(const Pair& net) {
 }
 
 TEST_CASE("a sender that paces slowly is not given up in mid-message", "[liveness]") {
-  // Every frame is marked, so the window is at its least when the pause stretches the round trip.
-  Pair net{{.world = {.network = {.mark_frames = 0}}}};
-  net.alice.post_batch(net.bob.peer(), {.size = 16 * kLarge});
-  net.run_for(20ms);
-  net.bob.host.pause();
-  net.run_for(kPeerTimeout / 2);
-  net.bob.host.resume();
-  net.bob.await_messages(1, 10min);
-  CHECK(net.alice.events_of(Event::Kind::failed).empty());
+  // On a long path, a window far below one frame leaves gaps that outlast Bob's patience.
+  constexpr Duration kLongGap = 2 * kPeerTimeout;
+  Story net;
+  Actor alice{net.add_host({.nic = {.cable = {.delay = 50ms}}, .peer_timeout = 10min})};
+  Actor bob{net.add_host()};
+  std::size_t data_frames = 0;
+  Instant last_data = net.now();
+  Duration longest_gap{};
+  // Once the message has begun, its frames are lost until the window has shrunk that far.
+  const auto judge = [&](const Frame& frame) {
+    if (frame.bytes.size() < 1000) return Verdict::pass;
+    longest_gap = std::max(longest_gap, net.now() - last_data);
+    last_data = net.now();
+    return ++data_frames > 4 && longest_gap < kLongGap ? Verdict::drop : Verdict::pass;
+  };
+  const Filter lose{net.faults(), judge};
+
+  alice.post_batch(bob.peer(), {.size = kLarge});
+
+  REQUIRE(net.run_until([&] { return longest_gap >= kLongGap; }, 5min));
+  REQUIRE(bob.received.empty());
+  bob.await_messages(1, 10min);
+  CHECK(alice.events_of(Kind::failed).empty());
 }
 
 TEST_CASE("64 sends to a peer that dies each end once, on time", "[liveness]") {

@@ -112,8 +112,8 @@ TEST_CASE("the examples exit 2 on wrong usage", "[memif]") {
 }
 
 TEST_CASE("perf/compare sets Pollux beside the raw port", "[memif]") {
-  const Ending ending = run(Command{PERF_COMPARE, "--build", BUILD_DIRECTORY} +
-                            "--only goodput --rounds 1 --seconds 0.05");
+  const Ending ending =
+      run(Command{PERF_COMPARE, "--build", BUILD_DIRECTORY} + "--only goodput --rounds 1");
 
   INFO(ending.errors);
   CHECK(ending.status == 0);
