@@ -13,8 +13,12 @@ pollux = declare_dependency(link_with: libpollux, include_directories: public_in
 protocol = static_library('protocol', net_sources, transport_sources, bulk_sources, engine_sources,
   include_directories: internal_includes,
   dependencies: [dpdk, sodium],
-  # Every mbuf that is taken or freed looks up its thread's cache.
-  cpp_args: '-ftls-model=initial-exec',
+  cpp_args: cpp.get_supported_arguments(
+    # Every mbuf that is taken or freed looks up its thread's cache.
+    '-ftls-model=initial-exec',
+    # The default stops inlining, wherever it happens to be, once the unit has grown by 40%.
+    '--param=inline-unit-growth=200',
+  ),
 )
 
 libpollux_engine = library('pollux-engine', pmd_glue_sources, runtime_sources,

@@ -65,9 +65,9 @@ class Driver : Pinned {
   virtual bool turn() noexcept = 0;
   /// Sends what `outbox` holds, without a whole turn. Likewise.
   virtual void flush(Outbox& outbox) noexcept = 0;
-  /// Takes what would be the outbox's next `packed` record, if it can leave at once.
+  /// Takes the message of what would be the outbox's next record, if its frame is ready to leave.
   [[nodiscard]] virtual bool send_ahead(Outbox& outbox, const Target& target,
-                                        Bytes packed) noexcept = 0;
+                                        Bytes message) noexcept = 0;
 
   /// Waits for the turn, and runs `request` in it. Exceptions pass through.
   virtual void control(const std::function<void(Control&)>& request) = 0;

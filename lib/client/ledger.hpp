@@ -48,11 +48,15 @@ class Ledger {
 
   /// `ok`, `would_block`, `peer_failed` or `closed`.
   Status admit(Entry& entry, Incarnation wanted) noexcept {
-    if (entry.clear_at == signals_.alarms.load(std::memory_order_acquire) &&
-        entry.before_latest <= entry.limit && submitted_ <= ample_until_) [[likely]] {
+    if (is_clear(entry)) [[likely]]
       return Status::ok;
-    }
     return admit_slowly(entry, wanted);
+  }
+
+  /// The entry of the last send, if that went to `address` too and another is surely admitted.
+  [[nodiscard]] Entry* latest_if_clear(Address address) const noexcept {
+    return latest_ != nullptr && latest_->key == address.bits() && is_clear(*latest_) ? latest_
+                                                                                      : nullptr;
   }
 
   void charge(Entry& entry, std::uint32_t cost) noexcept {
@@ -79,6 +83,10 @@ class Ledger {
   [[nodiscard]] Peer take_writable() noexcept;
 
  private:
+  [[nodiscard]] bool is_clear(const Entry& entry) const noexcept {
+    return entry.clear_at == signals_.alarms.load(std::memory_order_acquire) &&
+           entry.before_latest <= entry.limit && submitted_ <= ample_until_;
+  }
   [[nodiscard]] Entry* find_or_add(std::uint64_t key) noexcept;
   [[nodiscard]] Entry* find_reusable() noexcept;
   Status admit_slowly(Entry& entry, Incarnation wanted) noexcept;

@@ -21,6 +21,10 @@ constexpr std::size_t kMostUnflushed = channel::RingMemory::kCapacity / 2;
 
 constexpr std::size_t packed_size(std::size_t size) noexcept { return sizeof(PackedLength) + size; }
 
+constexpr bool is_noted(const SendOptions& options) noexcept {
+  return options.tag != 0 || options.notify || options.confirm;
+}
+
 std::byte* pack(std::byte* to, Bytes message) noexcept {
   return copy_bytes(store(to, static_cast<PackedLength>(message.size())), message);
 }
@@ -50,10 +54,21 @@ Submitter::Submitter(Attachment attachment, channel::Outbox& outbox, bool polled
       attachment_{std::move(attachment)},
       outbox_{outbox} {}
 
+inline bool Submitter::send_ahead(const Peer& peer, Bytes bytes) noexcept {
+  channel::Driver& driver = *attachment_.driver;
+  if (!driver.is_hurried()) return false;
+  Ledger::Entry* const entry = ledger_.latest_if_clear(peer.address());
+  if (entry == nullptr || !driver.send_ahead(outbox_, target_for(*entry, peer, 1), bytes))
+    return false;
+  ledger_.charge(*entry, channel::cost_of(packed_size(bytes.size())));
+  return true;
+}
+
 Status Submitter::offer(const Peer& peer, Bytes bytes) noexcept {
   const std::size_t payload = packed_size(bytes.size());
   if (payload > frame_payload_) [[unlikely]]
     return offer_large(peer, {.copied = {&bytes, 1}}, {});
+  if (runs_inline_ && send_ahead(peer, bytes)) return Status::ok;
   flush_unless_fits(payload);
   const Draft record = draft(peer, sizeof(Target) + payload);
   if (record.status == Status::ok) [[likely]] {
@@ -65,6 +80,7 @@ Status Submitter::offer(const Peer& peer, Bytes bytes) noexcept {
 
 Status Submitter::offer(const Peer& peer, std::span<const Bytes> pieces,
                         const SendOptions& options) noexcept {
+  if (pieces.size() == 1 && !is_noted(options)) return offer(peer, pieces.front());
   const std::size_t size = total_size(pieces);
   return packed_size(size) <= frame_payload_ ? offer_packed(peer, pieces, size, options)
                                              : offer_large(peer, {.copied = pieces}, options);
@@ -127,7 +143,7 @@ void Submitter::publish_request(Request kind, std::size_t size) noexcept {
 
 Status Submitter::offer_packed(const Peer& peer, std::span<const Bytes> pieces, std::size_t size,
                                const SendOptions& options) noexcept {
-  const bool noted = options.tag != 0 || options.notify || options.confirm;
+  const bool noted = is_noted(options);
   const std::size_t payload = packed_size(size);
   flush_unless_fits(payload);
   const Draft record = draft(peer, sizeof(Target) + (noted ? sizeof(Note) : 0) + payload);

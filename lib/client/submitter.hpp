@@ -96,8 +96,8 @@ class Submitter : Pinned {
   };
 
   [[nodiscard]] Draft draft(const Peer& peer, std::size_t body_size) noexcept;
-  const channel::Target& address(const Draft& draft, const Peer& peer,
-                                 std::size_t messages) noexcept;
+  [[nodiscard]] channel::Target target_for(const Ledger::Entry& entry, const Peer& peer,
+                                           std::size_t messages) const noexcept;
   void commit(const Draft& draft, channel::Request kind, const Peer& peer, std::size_t messages,
               const std::byte* end, std::uint32_t cost) noexcept;
   /// Commits one message, and inline sees to it that it leaves when it should.
@@ -106,6 +106,8 @@ class Submitter : Pinned {
   [[nodiscard]] bool leaves_at_once(const Ledger::Entry& entry) const noexcept {
     return runs_inline_ && (attachment_.driver->is_hurried() || Ledger::is_idle(entry));
   }
+  /// Inline, the answer to a lone message may skip the ring.
+  [[nodiscard]] bool send_ahead(const Peer& peer, Bytes bytes) noexcept;
   Status offer_packed(const Peer& peer, std::span<const Bytes> pieces, std::size_t size,
                       const SendOptions& options) noexcept;
   Status offer_large(const Peer& peer, const Large& large, const SendOptions& options) noexcept;
@@ -155,19 +157,21 @@ class Submitter : Pinned {
   return {Status::ok, entry, body};
 }
 
-[[gnu::always_inline]] inline const channel::Target& Submitter::address(
-    const Draft& draft, const Peer& peer, std::size_t messages) noexcept {
-  return *new (draft.body)
-      channel::Target{peer.address().host, peer.incarnation(),
-                      draft.entry->id,     signals_.seen.load(std::memory_order_relaxed),
-                      peer.address().port, static_cast<std::uint16_t>(messages)};
+[[gnu::always_inline]] inline channel::Target Submitter::target_for(
+    const Ledger::Entry& entry, const Peer& peer, std::size_t messages) const noexcept {
+  return {peer.address().host,
+          peer.incarnation(),
+          entry.id,
+          signals_.seen.load(std::memory_order_relaxed),
+          peer.address().port,
+          static_cast<std::uint16_t>(messages)};
 }
 
 [[gnu::always_inline]] inline void Submitter::commit(const Draft& draft, channel::Request kind,
                                                      const Peer& peer, std::size_t messages,
                                                      const std::byte* end,
                                                      std::uint32_t cost) noexcept {
-  address(draft, peer, messages);
+  new (draft.body) channel::Target{target_for(*draft.entry, peer, messages)};
   ledger_.charge(*draft.entry, cost);
   ring_.publish(kind, static_cast<std::size_t>(end - draft.body));
 }
@@ -177,11 +181,6 @@ class Submitter : Pinned {
                                                       std::size_t payload,
                                                       std::uint32_t cost) noexcept {
   const bool at_once = leaves_at_once(*draft.entry);
-  if (at_once && kind == channel::Request::packed &&
-      attachment_.driver->send_ahead(outbox_, address(draft, peer, 1), {end - payload, payload})) {
-    ledger_.charge(*draft.entry, cost);
-    return;
-  }
   commit(draft, kind, peer, 1, end, cost);
   if (!runs_inline_) return;
   unflushed_ += payload;

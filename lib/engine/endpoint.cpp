@@ -47,9 +47,15 @@ bool Endpoint::settle() noexcept {
   return moved;
 }
 
-[[gnu::flatten]] bool Endpoint::deliver(const transport::Delivery& delivery,
-                                        pmd::Packet& packet) noexcept {
-  if (!inbox_.add(delivery, packet)) return false;
+bool Endpoint::deliver(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
+  if (!inbox_.add_copy(delivery)) return deliver_slowly(delivery, packet);
+  shared_.tally.add(Counter::messages_received, delivery.messages);
+  return true;
+}
+
+[[gnu::noinline]] bool Endpoint::deliver_slowly(const transport::Delivery& delivery,
+                                                pmd::Packet& packet) noexcept {
+  if (!inbox_.lend(delivery, packet)) return false;
   shared_.tally.add(Counter::messages_received, delivery.messages);
   follow();
   return true;

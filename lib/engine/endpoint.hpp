@@ -46,6 +46,8 @@ class Endpoint final : public transport::Mailbox {
   void end(transport::Parcel& parcel, std::size_t window_bytes) noexcept override;
 
  private:
+  [[nodiscard]] bool deliver_slowly(const transport::Delivery& delivery,
+                                    pmd::Packet& packet) noexcept;
   void finish(bulk::Transfer& transfer) noexcept;
   void follow() noexcept {
     if (!unsettled_.is_linked() && !(inbox_.is_settled() && endings_.is_settled())) {

@@ -98,8 +98,8 @@ void Engine::flush(channel::Outbox& outbox) noexcept {
 }
 
 bool Engine::send_ahead(channel::Outbox& outbox, const channel::Target& target,
-                        Bytes packed) noexcept {
-  if (!parts_->intake.send_ahead(outbox, target, packed)) return false;
+                        Bytes message) noexcept {
+  if (!parts_->intake.send_ahead(outbox, target, message)) return false;
   parts_->transport.catch_up();
   parts_->transport.transmit();
   return true;

@@ -64,7 +64,7 @@ class Engine {
   void flush(channel::Outbox& outbox) noexcept;
   /// As `channel::Driver::send_ahead`.
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
-                                Bytes packed) noexcept;
+                                Bytes message) noexcept;
 
   [[nodiscard]] Instant next_deadline() const noexcept;
 

@@ -30,8 +30,7 @@ bool Inbox::report(const channel::Happening& happening) noexcept {
   return write(Report::event, happening);
 }
 
-[[gnu::noinline]] bool Inbox::add_slowly(const transport::Delivery& delivery,
-                                         pmd::Packet& packet) noexcept {
+bool Inbox::lend(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
   // The ring is this endpoint's alone, so others that hold the port's packets cannot starve it.
   if (!delivery.forced && !mailbox_.budget.can_lend()) return backlog_.empty() && copy(delivery);
   mailbox_.budget.lend();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <utility>
 
 #include "channel/channel.hpp"
@@ -16,10 +17,12 @@ class Inbox : Pinned {
       : ring_{channel.reports()}, channel_{channel}, mailbox_{mailbox}, shared_{shared} {}
   ~Inbox();
 
-  [[nodiscard]] bool add(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
-    if (delivery.packed.size() <= kCopiedUpTo && backlog_.empty() && copy(delivery)) return true;
-    return add_slowly(delivery, packet);
+  /// False unless it is small, and nothing waits behind the ring.
+  [[nodiscard, gnu::always_inline]] bool add_copy(const transport::Delivery& delivery) noexcept {
+    return delivery.packed.size() <= kCopiedUpTo && backlog_.empty() && copy(delivery);
   }
+  /// False if there is no room.
+  [[nodiscard]] bool lend(const transport::Delivery& delivery, pmd::Packet& packet) noexcept;
 
   template <class Content>
   void add(Content&& content) noexcept {
@@ -50,17 +53,20 @@ class Inbox : Pinned {
     return event.kind == Event::Kind::written ? sizeof(InboxItem) : 0;
   }
 
-  [[nodiscard]] bool copy(const transport::Delivery& delivery) noexcept {
+  [[nodiscard, gnu::always_inline]] bool copy(const transport::Delivery& delivery) noexcept {
     const std::size_t size = sizeof(Peer) + delivery.packed.size();
     std::byte* const body = ring_.claim(size);
     if (body == nullptr) return false;
-    copy_bytes(store(body, delivery.from), delivery.packed);
+    // A lone message moves in the pieces in which it will be read, or those reads would stall.
+    constexpr std::size_t kLength = sizeof(detail::PackedLength);
+    std::memcpy(store(body, delivery.from), delivery.packed.data(), kLength);
+    copy_bytes(body + sizeof(Peer) + kLength, delivery.packed.subspan(kLength));
     ring_.publish(channel::Report::packed, size);
     shared_.tally.add(Counter::bytes_copied,
                       delivery.packed.size() - delivery.messages * sizeof(detail::PackedLength));
     return true;
   }
-  [[nodiscard]] bool add_slowly(const transport::Delivery& delivery, pmd::Packet& packet) noexcept;
+
   [[nodiscard]] bool write(const InboxItem& item) noexcept;
   template <class... Parts>
   [[nodiscard]] bool write(channel::Report kind, const Parts&... parts) noexcept;

@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "engine/endings.hpp"
+#include "transport/flow_sender.hpp"
 
 namespace pollux::engine {
 namespace {
@@ -113,15 +114,24 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
 }
 
 [[gnu::flatten]] bool Intake::send_ahead(channel::Outbox& outbox, const channel::Target& target,
-                                         Bytes packed) noexcept {
+                                         Bytes message) noexcept {
   const Source& source = *sources_[outbox.id()];
-  const transport::Submission submission = submission_for(source, target, packed);
-  if (source.ring.peek() || transport_.parcels().full() ||
-      !transport_.try_send_ahead(source.endpoint, submission))
-    return false;
-  tally_.add(Counter::messages_sent, submission.messages);
+  if (source.ring.peek()) return false;
+  transport::FlowSender* const flow =
+      transport_.try_return(source.endpoint, target.peer(), target.seen, message);
+  if (flow != nullptr) record_ahead(*flow, source, target, message);
+  return flow != nullptr;
+}
+
+[[gnu::noinline]] void Intake::record_ahead(transport::FlowSender& flow, const Source& source,
+                                            const channel::Target& target, Bytes message) noexcept {
+  std::array<std::byte, channel::RingMemory::kMaxBody> room;
+  const std::byte* const end =
+      copy_bytes(store(room.data(), static_cast<detail::PackedLength>(message.size())), message);
+  const transport::Submission submission = submission_for(source, target, {room.data(), end});
+  flow.record_return(submission);
+  tally_.add(Counter::messages_sent);
   count_copies(submission);
-  return true;
 }
 
 [[gnu::always_inline]] inline void Intake::apply(Source& source, const Record& record,
@@ -129,6 +139,13 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   const auto target = load<channel::Target>(record.body.data());
   Bytes rest = record.body.subspan(sizeof target);
   Endpoint& endpoint = source.endpoint;
+  if (alone && record.kind == Request::packed && target.messages == 1) {
+    const Bytes message = rest.subspan(sizeof(detail::PackedLength));
+    if (transport::FlowSender* const flow =
+            transport_.try_return(endpoint, target.peer(), target.seen, message)) {
+      return record_ahead(*flow, source, target, message);
+    }
+  }
   transport::Submission submission = submission_for(source, target, rest);
   if (record.kind != Request::packed) [[unlikely]] {
     if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());

@@ -29,7 +29,7 @@ class Intake : Pinned {
   bool take_some() noexcept;
   bool take_all() noexcept;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
-                                Bytes packed) noexcept;
+                                Bytes message) noexcept;
   /// These take all that had been written when they were called.
   void take_written(channel::Outbox& outbox) noexcept { drain_written(*sources_[outbox.id()]); }
   void take_written() noexcept;
@@ -50,6 +50,8 @@ class Intake : Pinned {
                                                             const channel::Target& target,
                                                             Bytes packed) noexcept;
   void count_copies(const transport::Submission& packed) noexcept;
+  void record_ahead(transport::FlowSender& flow, const Source& source,
+                    const channel::Target& target, Bytes message) noexcept;
   bool drain(Source& source, bool first = true) noexcept;
   void drain_written(Source& source) noexcept;
   /// `alone` says that no other record is there to share a frame or a burst with it.

@@ -2,6 +2,7 @@
 
 #include <boost/endian/arithmetic.hpp>
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,6 +17,17 @@ using Big32 = boost::endian::big_uint32_t;
 inline constexpr MacAddress kBroadcast{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 /// Without the frame check sequence.
 inline constexpr std::size_t kSmallestFrame = 60;
+
+/// `==` would call `memcmp`.
+[[nodiscard]] inline bool is_same(const MacAddress& left, const MacAddress& right) noexcept {
+  struct [[gnu::packed]] Halves {
+    std::uint32_t high;
+    std::uint16_t low;
+  };
+  const auto one = std::bit_cast<Halves>(left);
+  const auto other = std::bit_cast<Halves>(right);
+  return one.high == other.high && one.low == other.low;
+}
 
 struct EthernetHeader {
   static constexpr std::uint16_t kIpv4 = 0x0800;
@@ -54,6 +66,15 @@ struct UdpHeader {
 };
 
 struct DatagramHeaders {
+  /// For a frame of `size` bytes in all.
+  void set_lengths(std::size_t size) noexcept {
+    ip.total_length = static_cast<std::uint16_t>(size - sizeof ethernet);
+    udp.length = static_cast<std::uint16_t>(size - sizeof ethernet - sizeof ip);
+  }
+  [[nodiscard]] bool has_lengths_of(std::size_t size) const noexcept {
+    return ip.total_length == size - sizeof ethernet &&
+           udp.length == size - sizeof ethernet - sizeof ip;
+  }
   EthernetHeader ethernet;
   Ipv4Header ip;
   UdpHeader udp;

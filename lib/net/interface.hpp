@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <span>
 
@@ -102,6 +101,15 @@ class Interface : Pinned {
     enqueue(outgoing_, std::move(packet));
   }
 
+  /// The same without the queue. False, with the packet gone, if the link would not take it.
+  [[nodiscard, gnu::always_inline]] bool transmit_addressed(pmd::Packet& packet) noexcept {
+    if (!traits_.trusted) [[unlikely]]
+      add_checksums(packet);
+    if (link_.transmit({&packet, 1}) == 0) [[unlikely]] { packet = {}; return false; }
+    tally_.add(Counter::frames_sent);
+    return true;
+  }
+
   /// Offers the queued frames to the link, and says whether any left.
   [[gnu::always_inline]] bool flush(Instant now) noexcept {
     return !outgoing_.empty() && transmit(now);
@@ -147,7 +155,7 @@ class Interface : Pinned {
   const auto& headers = *reinterpret_cast<const DatagramHeaders*>(frame.data());
   const std::size_t size = frame.bytes().size();
   if (size < sizeof headers || headers.ethernet.type != EthernetHeader::kIpv4 ||
-      std::memcmp(&headers.ethernet.destination, &traits_.mac, sizeof(MacAddress)) != 0 ||
+      !is_same(headers.ethernet.destination, traits_.mac) ||
       headers.ip.version_and_length != Ipv4Header::kPlain ||
       (headers.ip.fragment & Ipv4Header::kFragmentBits) != 0 ||
       headers.ip.protocol != Ipv4Header::kUdp ||
@@ -181,14 +189,14 @@ class Interface : Pinned {
 [[gnu::always_inline]] inline void Interface::address(const Route& route, pmd::Packet& packet,
                                                       std::size_t size) const noexcept {
   auto& headers = *reinterpret_cast<DatagramHeaders*>(packet.data());
-  const auto ip_length = static_cast<std::uint16_t>(size - sizeof(EthernetHeader));
+
   headers = blank_;
   headers.ethernet.destination = route.mac;
-  headers.ip.total_length = ip_length;
+
   headers.ip.destination = static_cast<std::uint32_t>(route.host);
   headers.udp.source_port = route.local_port;
   headers.udp.destination_port = route.port;
-  headers.udp.length = static_cast<std::uint16_t>(ip_length - sizeof(Ipv4Header));
+  headers.set_lengths(size);
 }
 
 [[gnu::always_inline]] inline void Interface::send(const Route& route,

@@ -66,9 +66,9 @@ void EngineDriver::flush(channel::Outbox& outbox) noexcept {
 }
 
 bool EngineDriver::send_ahead(channel::Outbox& outbox, const channel::Target& target,
-                              Bytes packed) noexcept {
+                              Bytes message) noexcept {
   const TurnLock::Turn turn = lock_.try_take();
-  if (!turn || !engine_.send_ahead(outbox, target, packed)) return false;
+  if (!turn || !engine_.send_ahead(outbox, target, message)) return false;
   set_hurried(false);
   return true;
 }

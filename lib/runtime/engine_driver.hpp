@@ -24,7 +24,7 @@ class EngineDriver final : public channel::Driver {
   bool turn() noexcept override;
   void flush(channel::Outbox& outbox) noexcept override;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
-                                Bytes packed) noexcept override;
+                                Bytes message) noexcept override;
   void control(const std::function<void(channel::Control&)>& request) override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
 

@@ -13,6 +13,7 @@
 #include "transport/duplicate_filter.hpp"
 #include "transport/parcel.hpp"
 #include "transport/peer_table.hpp"
+#include "transport/rally.hpp"
 #include "transport/reorder_buffer.hpp"
 #include "transport/retransmission.hpp"
 #include "transport/scheduler.hpp"
@@ -107,6 +108,7 @@ struct Context : Pinned {
   RawSlab tasks{kTaskSize, 3 * kMaxPeers};
   /// Senders that wait for ARP.
   WaitingTasks unresolved;
+  NextFrame next_frame;
 };
 
 }  // namespace pollux::transport

@@ -30,6 +30,11 @@ bool is_inbound(const PeerRecord* peer, Token token) noexcept {
   return peer != nullptr && token != Token::none && peer->inbound.token == token;
 }
 
+/// With more in flight, an acknowledgement may be what the flow is waiting for.
+bool can_put_off(const PeerRecord& peer) noexcept {
+  return peer.flow_sender == nullptr || peer.flow_sender->in_flight() <= 1;
+}
+
 }  // namespace
 
 inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
@@ -134,32 +139,44 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   end_burst();
 }
 
-[[gnu::flatten]] void Dispatcher::hurry(pmd::Packet& packet) noexcept {
+[[gnu::always_inline]] inline bool Dispatcher::continue_rally(pmd::Packet& packet) noexcept {
+  if (!last_.is_like(packet)) return false;
+  const PeerRecord* const peer = context_.peers.find(last_.route());
+ if (!is_inbound(peer, last_.token()) || peer->receiver == nullptr || !can_put_off(*peer))
+    return false;
+  last_.note_like(packet);
+  return put_off_ = peer->receiver->take_lone(LoneHead::of(packet).seq(), packet);
+}
+
+[[gnu::noinline, gnu::flatten]] void Dispatcher::hurry(pmd::Packet& packet) noexcept {
   constexpr std::uint8_t kPacked = Header::of(FrameType::packed, Token::none).kind;
   constexpr std::uint8_t kRemote = Header::of(FrameType::remote, Token::none).kind;
   net::Datagram datagram;
   if (!context_.interface.open(packet, datagram)) return end_burst();
   PeerRecord* const peer = context_.peers.find(datagram.route);
-  const Header header =
-      datagram.payload.size() < sizeof(Header) ? Header{} : load<Header>(datagram.payload.data());
-  // With more in flight, the acknowledgement may be what the flow is waiting for.
+  const Header header = datagram.payload.size() < sizeof(Header) + sizeof(PackedLength)
+                            ? Header{}
+                            : load<Header>(datagram.payload.data());
   if ((header.kind != kPacked && header.kind != kRemote) || !is_inbound(peer, header.token) ||
-      (peer->flow_sender != nullptr && peer->flow_sender->in_flight() > 1)) [[unlikely]] {
+      !can_put_off(*peer)) [[unlikely]] {
     return dispatch_one(datagram, packet);
   }
 
-  put_off_ = PutOff{datagram.route, header};
+  last_.note(datagram.route, packet);
+  put_off_ = true;
   on_data(*peer, datagram, {header, datagram.payload.subspan(sizeof(Header))}, packet);
   if (context_.scheduler.has_ready()) take_put_off();
 }
 
 [[gnu::noinline]] void Dispatcher::take_put_off() noexcept {
+  put_off_ = false;
   context_.scheduler.read_clock();
-  if (FlowSender* const sender =
-          flow_sender_with(context_.peers.find(put_off_->route), put_off_->header.ack_token)) {
-    sender->on_ack(acknowledgement_in(put_off_->header));
+  PeerRecord* const peer = context_.peers.find(last_.route());
+  if (peer != nullptr && peer->receiver != nullptr) peer->receiver->plan_ack();
+  const Header header = last_.header();
+  if (FlowSender* const sender = flow_sender_with(peer, header.ack_token)) {
+    sender->on_ack(acknowledgement_in(header));
   }
-  put_off_.reset();
 }
 
 void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,

@@ -29,13 +29,13 @@ class Dispatcher : Pinned {
     const std::span<pmd::Packet> burst = context_.interface.receive();
     if (burst.empty()) return false;
     if (may_hurry && burst.size() == 1) {
-      hurry(burst.front());
+      if (!continue_rally(burst.front())) hurry(burst.front());
     } else {
       dispatch(burst);
     }
     return true;
   }
-  [[nodiscard]] bool is_hurried() const noexcept { return put_off_.has_value(); }
+  [[nodiscard]] bool is_hurried() const noexcept { return put_off_; }
   bool catch_up() noexcept {
     if (!put_off_) return false;
     take_put_off();
@@ -46,13 +46,10 @@ class Dispatcher : Pinned {
   void close_inbound(PeerRecord& peer) noexcept;
 
  private:
-  struct PutOff {
-    net::Route route;
-    Header header;
-  };
-
   void dispatch(std::span<pmd::Packet> burst) noexcept;
   void hurry(pmd::Packet& packet) noexcept;
+  /// False, having done nothing, unless it is the next frame of a rally and there is room.
+  [[nodiscard]] bool continue_rally(pmd::Packet& packet) noexcept;
   /// Handles a `more` frame, and returns how many of `rest` it has taken as well.
   [[nodiscard]] std::size_t on_middle(const net::Datagram& datagram, pmd::Packet& packet,
                                       std::span<pmd::Packet> rest) noexcept;
@@ -89,7 +86,9 @@ class Dispatcher : Pinned {
 
   Context& context_;
   DatagramReceiver datagrams_;
-  std::optional<PutOff> put_off_;
+  LastFrame last_;
+  /// The acknowledgement in `last_` has yet to be taken.
+  bool put_off_ = false;
   Mapping mailboxes_{(UINT16_MAX + 1) * sizeof(void*)};
 };
 

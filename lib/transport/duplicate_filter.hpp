@@ -39,11 +39,14 @@ class DuplicateFilter : Pinned {
   /// For a frame that it does not have. There must be a bitmap for each filter.
   void add(Seq seq) noexcept {
     if (seq == missing_ && bitmap_ == nullptr) [[likely]] {
-      end_ = ++missing_;
+      add_next();
     } else {
       add_near_hole(seq);
     }
   }
+
+  /// For `missing()`, while there is no hole.
+  void add_next() noexcept { end_ = ++missing_; }
 
   /// Writes a bit for each frame from `base`, which is a multiple of 8.
   void report(Seq base, std::span<std::byte> bitmap) const noexcept;

@@ -10,6 +10,37 @@ FlowSender::FlowSender(Context& context, PeerRecord& peer) noexcept
   if (token_ != Token::none) state_ = State::open;
 }
 
+FlowSender::~FlowSender() {
+  if (context_.next_frame.flow == this) context_.next_frame = {};
+}
+
+void FlowSender::record_return(const Submission& submission) noexcept {
+  peer_.receiver->on_acknowledged();
+  record_sent_ahead(submission);
+  session_.last_sent = context_.now();
+  prepare_next_frame(submission.packed.size());
+}
+
+[[gnu::noinline]] void FlowSender::prepare_next_frame(std::size_t packed_size) noexcept {
+  NextFrame& next = context_.next_frame;
+  net::Interface& interface = context_.interface;
+  const std::uint32_t credit = peer_.receiver != nullptr ? peer_.receiver->calm_credit() : 0;
+  if (std::exchange(next.flow, this) != this || credit == 0 || !interface.can_lend(peer_.route) ||
+      is_pressed(next_, in_flight() + 1) || !is_clear_ahead()) {
+    next.packet = {};
+    return;
+  }
+  if (!next.packet && !(next.packet = interface.allocate())) return;
+  next.key = peer_.key;
+  next.header = Header::of(FrameType::packed, token_, next_);
+  next.header.credit = Coarse{credit};
+  next.header.ack_token = peer_.inbound.token;
+  next.header.ack = peer_.receiver->expected() + 1;
+  interface.address(peer_.route, next.packet, sizeof(LoneHead));
+  next.header.write(net::Interface::payload_of(next.packet));
+  LoneHead::resize(next.packet, packed_size - sizeof(PackedLength));
+}
+
 bool FlowSender::prepare_slowly() noexcept {
   // Only a new opening can tell whether the watched incarnation came after the flow's, or before.
   if (state_ == State::open && watch_ && !reaches(watch_->incarnation) && !has_work()) close();

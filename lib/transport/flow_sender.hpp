@@ -13,15 +13,38 @@ namespace pollux::transport {
 class FlowSender final : public ReliableSender<FlowSender> {
  public:
   FlowSender(Context& context, PeerRecord& peer) noexcept;
+  ~FlowSender() override;
 
   [[nodiscard]] Token token() const noexcept { return token_; }
 
   /// False if it must be queued like any other.
   [[nodiscard, gnu::always_inline]] bool try_send_ahead(const Submission& submission) noexcept {
-    return state_ == State::open && submission.is_bare() &&
-           reaches(submission.peer.incarnation()) && submission.packed.size() <= frame_payload() &&
-           send_ahead(submission);
+    if (state_ != State::open || !submission.is_bare() || !reaches(submission.peer.incarnation()) ||
+        submission.packed.size() > frame_payload() || !send_ahead(submission)) {
+      return false;
+    }
+    if (!submission.remote) prepare_next_frame(submission.packed.size());
+    return true;
   }
+
+  /// Sends `message` in the frame that was made for it, if that is still right. `record_return`
+  /// must follow. The window and the credit are not asked again: at worst they are one frame stale.
+  [[nodiscard, gnu::always_inline]] bool try_return(NextFrame& next, Incarnation wanted,
+                                                    Bytes message) noexcept {
+    if (next.header.token != token_ || next.header.seq != next_ || !queue_.waiting().empty() ||
+        peer_.receiver == nullptr || !peer_.receiver->agrees_with(next.header) ||
+        !reaches(wanted) || !flights_.can_add()) {
+      return false;
+    }
+    // The driver could not read bytes that were just written in small pieces without a stall.
+    if (next.packet.size() != sizeof(LoneHead) + message.size()) [[unlikely]] {
+      if (sizeof(PackedLength) + message.size() > frame_payload()) return false;
+      LoneHead::resize(next.packet, message.size());
+    }
+    copy_bytes(next.packet.data() + sizeof(LoneHead), message);
+    return context_.interface.transmit_addressed(next.packet);
+  }
+  void record_return(const Submission& submission) noexcept;
 
   void on_cookie(const Greeting& cookie) noexcept;
   void on_ack(const Acknowledgement& ack) noexcept;
@@ -82,6 +105,8 @@ class FlowSender final : public ReliableSender<FlowSender> {
     return wanted == Incarnation::any || wanted == session_.acceptor;
   }
   [[nodiscard]] bool prepare_slowly() noexcept;
+  /// Guesses that the next message is as large as the last.
+  void prepare_next_frame(std::size_t packed_size) noexcept;
   /// Deals with a parcel that cannot go on this flow. Always false.
   [[nodiscard]] bool refuse(Parcel& parcel) noexcept;
   void on_port_missing() noexcept;

@@ -93,8 +93,17 @@ void Receiver::on_data(const Frame& frame, pmd::Packet& packet, bool congested) 
   if (header.has(flag::kConfirm) || confirm_below_) [[unlikely]]
     follow_confirmations(&header);
   if (congested) flags_ |= flag::kCongested;
-  if (++unacked_ >= context_.parameters.acks.frames || header.has(flag::kAckNow) || congested ||
-      had_hole || ahead != 0 || verdict != Verdict::used) {
+  ++unacked_;
+  if (header.has(flag::kAckNow) || congested || had_hole || ahead != 0 ||
+      verdict != Verdict::used) {
+    ack_now();
+  } else {
+    plan_ack();
+  }
+}
+
+void Receiver::plan_ack() noexcept {
+  if (unacked_ >= context_.parameters.acks.frames) {
     ack_now();
   } else if (unacked_ == 1) {
     ack_by_ = arrived_at_ + context_.parameters.acks.delay;

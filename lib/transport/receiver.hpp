@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 
@@ -26,6 +28,22 @@ class Receiver final : public Task {
   /// middle of a message. Returns how many.
   [[nodiscard]] std::size_t on_middle(const MiddleHead& head, Seq seq,
                                       std::span<pmd::Packet> packets) noexcept;
+  /// Delivers a frame of one message if nothing about it or the flow is unusual. `plan_ack` must
+  /// follow.
+  [[nodiscard, gnu::always_inline]] bool take_lone(Seq seq, pmd::Packet& packet) noexcept {
+    if (!expects(seq) || !is_calm() || confirm_below_ ||
+        !mailbox_.deliver({sender_, packet.bytes().subspan(offsetof(LoneHead, length)), 1},
+                          packet)) {
+      return false;
+    }
+    received_.add_next();
+    heard_ = true;
+    arrived_at_ = context_.now();
+    ++unacked_;
+    return true;
+  }
+  /// Sees to it that what has arrived is acknowledged, if no frame of ours does that first.
+  void plan_ack() noexcept;
   void on_probe(Instant stamp) noexcept;
   void on_taken(Seq below) noexcept;
 
@@ -39,6 +57,18 @@ class Receiver final : public Task {
     }
     unacked_ = 0;
   }
+  /// The credit that a `NextFrame` may carry, or 0.
+  [[nodiscard]] std::uint32_t calm_credit() const noexcept {
+    return is_calm() ? mailbox_.budget.credit() : 0;
+  }
+  /// Whether a header that was written in advance acknowledges just what has arrived.
+  [[nodiscard]] bool agrees_with(const Header& header) const noexcept {
+    return header.ack == received_.missing() && header.ack_token == peer_.inbound.token &&
+           held_.empty() && context_.now() - arrived_at_ < kNoDelay;
+  }
+  /// Such a header has left.
+  void on_acknowledged() noexcept { unacked_ = 0; }
+  [[nodiscard]] Seq expected() const noexcept { return received_.missing(); }
   /// False if the pool is dry.
   bool send_ack() noexcept;
 
@@ -48,6 +78,13 @@ class Receiver final : public Task {
  private:
   enum class Verdict : std::uint8_t { used, early, no_room, malformed };
 
+  /// Too short to be worth a mention in an acknowledgement.
+  static constexpr Duration kNoDelay = std::chrono::microseconds{1};
+
+  [[nodiscard]] bool is_calm() const noexcept {
+    return !refused_ && !received_.has_hole() && held_.empty() && message_.landing() == nullptr;
+  }
+
   /// All before this have been delivered or placed.
   [[nodiscard]] Seq accepted() const noexcept {
     return held_.empty() ? received_.missing() : std::min(received_.missing(), held_.first());
@@ -55,10 +92,7 @@ class Receiver final : public Task {
   [[nodiscard]] bool is_stalled() const noexcept { return accepted() != received_.missing(); }
   [[nodiscard, gnu::always_inline]] std::uint32_t credit() noexcept {
     const std::uint32_t frames = mailbox_.budget.credit();
-    return frames != 0 && !refused_ && !received_.has_hole() && held_.empty() &&
-                   message_.landing() == nullptr
-               ? frames
-               : strained_credit(frames);
+    return frames != 0 && is_calm() ? frames : strained_credit(frames);
   }
   [[nodiscard]] std::uint32_t strained_credit(std::uint32_t frames) noexcept;
 

@@ -163,12 +163,20 @@ class ReliableSender : public Sender {
     }
   }
 
+  [[nodiscard, gnu::always_inline]] bool is_clear_ahead() noexcept {
+    return !has_frames() && !context_.interface.backed_up() && flights_.can_add() &&
+           may_send(next_);
+  }
+  /// Whether the window or the credit may soon stop the flow.
+  [[nodiscard]] bool is_pressed(Seq seq, std::uint32_t in_flight) const noexcept {
+    return window_.is_tight(in_flight) || seq + 1 == limit_;
+  }
+
   /// Sends a submission that `is_bare` in a frame of its own if nothing is ahead of it, and only
   /// then does the bookkeeping, while the frame is on its way.
   [[nodiscard, gnu::always_inline]] bool send_ahead(const Submission& submission) noexcept {
     net::Interface& interface = context_.interface;
-    if (has_frames() || interface.backed_up() || !flights_.can_add() || !may_send(next_))
-      return false;
+    if (!is_clear_ahead()) return false;
     pmd::Packet packet = take_packet();
     if (!packet) return false;
     const FrameType type = submission.remote ? FrameType::remote : FrameType::packed;
@@ -331,11 +339,6 @@ class ReliableSender : public Sender {
     const Flight& flight = flights_.add(queue_.next(next_, session().frame_payload()), next_);
     ++next_;
     return flight;
-  }
-
-  /// Whether the window or the credit may soon stop the flow.
-  [[nodiscard]] bool is_pressed(Seq seq, std::uint32_t in_flight) const noexcept {
-    return window_.is_tight(in_flight) || seq + 1 == limit_;
   }
 
   void note_sent(const Flight& flight) noexcept {

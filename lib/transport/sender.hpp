@@ -18,6 +18,8 @@ class Sender : public Task {
         active_at_{context.now()},
         own_frame_payload_{static_cast<std::uint16_t>(frame_payload)} {}
 
+  [[nodiscard]] const PeerRecord& peer() const noexcept { return peer_; }
+
   void enqueue(const Submission& submission) noexcept {
     Queue<Parcel>& waiting_parcels = queue_.waiting();
     if (waiting_parcels.empty() ||

@@ -28,6 +28,10 @@ class Transport : Pinned {
   void submit(Mailbox& mailbox, const Submission& submission) noexcept;
   /// The same for one that no others are waiting to join. It takes it only if it can leave at once.
   [[nodiscard]] bool try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept;
+  /// Quicker still, for a message that continues a rally. Null if it has not left; otherwise the
+  /// flow must be given its submission next.
+  [[nodiscard]] FlowSender* try_return(Mailbox& mailbox, const Peer& to, FailureId seen,
+                                       Bytes message) noexcept;
   /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
   void refuse(Mailbox& mailbox, const Submission& submission, Cause cause,
               const Failure& failure) noexcept;
