@@ -26,6 +26,12 @@ std::byte* store(std::byte* to, const T& value) noexcept {
   return to + sizeof value;
 }
 
+template <class... Parts>
+[[gnu::always_inline]] inline std::byte* store_all(std::byte* to, const Parts&... parts) noexcept {
+  ((to = store(to, parts)), ...);
+  return to;
+}
+
 template <std::size_t kWidth>
 [[gnu::always_inline]] inline void copy_ends(std::byte* to, Bytes from) noexcept {
   std::memcpy(to, from.data(), kWidth);

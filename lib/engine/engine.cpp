@@ -58,7 +58,7 @@ class Engine::Parts {
   template <bool kThorough>
   bool turn() noexcept {
     const bool reads_clock = kThorough || ++turns % kTurnsPerClockRead == 0;
-    const bool caught_up = transport.catch_up();
+    const bool caught_up = intake.catch_up() || transport.catch_up();
     bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn) || caught_up;
     // Before the timers: an acknowledgement can cancel a probe.
     worked |= transport.receive(!reads_clock && !caught_up);
@@ -69,7 +69,7 @@ class Engine::Parts {
     }
     worked |= transport.expire();
     worked |= kThorough ? intake.take_all() : intake.take_some();
-    return transport.transmit() || worked;
+    return intake.is_hurried() || transport.transmit() || worked;
   }
 
   std::uint32_t turns = 0;
@@ -92,6 +92,7 @@ bool Engine::turn() noexcept { return parts_->turn<false>(); }
 bool Engine::thorough_turn() noexcept { return parts_->turn<true>(); }
 
 void Engine::flush(channel::Outbox& outbox) noexcept {
+  parts_->intake.catch_up();
   parts_->intake.take(outbox);
   parts_->transport.catch_up();
   parts_->transport.transmit();
@@ -99,7 +100,8 @@ void Engine::flush(channel::Outbox& outbox) noexcept {
 
 bool Engine::send_ahead(channel::Outbox& outbox, const channel::Target& target,
                         Bytes message) noexcept {
-  if (!parts_->intake.send_ahead(outbox, target, message)) return false;
+  if (parts_->intake.is_hurried() || !parts_->intake.send_ahead(outbox, target, message))
+    return false;
   parts_->transport.catch_up();
   parts_->transport.transmit();
   return true;
@@ -109,7 +111,11 @@ bool Engine::is_hurried() const noexcept { return parts_->transport.is_hurried()
 
 Instant Engine::next_deadline() const noexcept { return parts_->transport.next_deadline(); }
 
-channel::Control& Engine::control() noexcept { return parts_->endpoints; }
+channel::Control& Engine::control() noexcept {
+  parts_->intake.catch_up();
+  parts_->transport.catch_up();
+  return parts_->endpoints;
+}
 
 Counters Engine::counters() const noexcept {
   Counters counters = parts_->tally.read();

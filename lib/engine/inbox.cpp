@@ -19,9 +19,9 @@ Inbox::~Inbox() {
 template <class... Parts>
 bool Inbox::write(Report kind, const Parts&... parts) noexcept {
   constexpr std::size_t kSize = (sizeof parts + ...);
-  std::byte* body = ring_.claim(kSize);
+  std::byte* const body = ring_.claim(kSize);
   if (body == nullptr) return false;
-  ((body = store(body, parts)), ...);
+  store_all(body, parts...);
   ring_.publish(kind, kSize);
   return true;
 }

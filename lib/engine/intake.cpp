@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <pollux/sender.hpp>
 
@@ -62,6 +63,7 @@ bool Intake::take_some() noexcept {
   for (auto at = hot_.begin(); at != hot_.end(); ++hot) {
     Source& source = *at++;
     if (source.ring.peek()) {
+      if (!any && try_return(source)) return true;
       any |= drain(source, !any);
     } else if (++source.idle_turns == kTurnsUntilCold) {
       source.hot.unlink();
@@ -128,7 +130,33 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   std::array<std::byte, channel::RingMemory::kMaxBody> room;
   const std::byte* const end =
       copy_bytes(store(room.data(), static_cast<detail::PackedLength>(message.size())), message);
-  const transport::Submission submission = submission_for(source, target, {room.data(), end});
+  record_return(flow, submission_for(source, target, {room.data(), end}));
+}
+
+[[gnu::flatten]] bool Intake::try_return(Source& source) noexcept {
+  channel::RingReader<Request> rest = source.ring;
+  const Record record = rest.peek();
+  const auto target = load<channel::Target>(record.body.data());
+  rest.advance(record);
+  if (record.kind != Request::packed || target.messages != 1 || rest.peek()) return false;
+  returned_ = {&source, transport_.try_return(
+                            source.endpoint, target.peer(), target.seen,
+                            record.body.subspan(sizeof target + sizeof(detail::PackedLength)))};
+  return is_hurried();
+}
+
+void Intake::record_returned() noexcept {
+  const auto [source, flow] = std::exchange(returned_, {});
+  const Record record = source->ring.peek();
+  const auto target = load<channel::Target>(record.body.data());
+  record_return(*flow, submission_for(*source, target, record.body.subspan(sizeof target)));
+  source->ring.advance(record);
+  source->ring.release();
+  source->idle_turns = 0;
+}
+
+void Intake::record_return(transport::FlowSender& flow,
+                           const transport::Submission& submission) noexcept {
   flow.record_return(submission);
   tally_.add(Counter::messages_sent);
   count_copies(submission);
@@ -139,13 +167,6 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   const auto target = load<channel::Target>(record.body.data());
   Bytes rest = record.body.subspan(sizeof target);
   Endpoint& endpoint = source.endpoint;
-  if (alone && record.kind == Request::packed && target.messages == 1) {
-    const Bytes message = rest.subspan(sizeof(detail::PackedLength));
-    if (transport::FlowSender* const flow =
-            transport_.try_return(endpoint, target.peer(), target.seen, message)) {
-      return record_ahead(*flow, source, target, message);
-    }
-  }
   transport::Submission submission = submission_for(source, target, rest);
   if (record.kind != Request::packed) [[unlikely]] {
     if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());

@@ -30,6 +30,14 @@ class Intake : Pinned {
   bool take_all() noexcept;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
                                 Bytes message) noexcept;
+  /// Whether `take_some` has sent a lone message and left its bookkeeping for `catch_up`, which
+  /// must then come before anything else. The thread may meanwhile serve another port.
+  [[nodiscard]] bool is_hurried() const noexcept { return returned_.flow != nullptr; }
+  bool catch_up() noexcept {
+    if (!is_hurried()) return false;
+    record_returned();
+    return true;
+  }
   /// These take all that had been written when they were called.
   void take_written(channel::Outbox& outbox) noexcept { drain_written(*sources_[outbox.id()]); }
   void take_written() noexcept;
@@ -46,12 +54,21 @@ class Intake : Pinned {
     ListHook hot;
   };
 
+  /// The first record of `source` has left on `flow`.
+  struct Returned {
+    Source* source = nullptr;
+    transport::FlowSender* flow = nullptr;
+  };
+
   [[nodiscard]] static transport::Submission submission_for(const Source& source,
                                                             const channel::Target& target,
                                                             Bytes packed) noexcept;
   void count_copies(const transport::Submission& packed) noexcept;
   void record_ahead(transport::FlowSender& flow, const Source& source,
                     const channel::Target& target, Bytes message) noexcept;
+  [[nodiscard]] bool try_return(Source& source) noexcept;
+  void record_returned() noexcept;
+  void record_return(transport::FlowSender& flow, const transport::Submission& submission) noexcept;
   bool drain(Source& source, bool first = true) noexcept;
   void drain_written(Source& source) noexcept;
   /// `alone` says that no other record is there to share a frame or a burst with it.
@@ -67,6 +84,7 @@ class Intake : Pinned {
   Shared& shared_;
   transport::Transport& transport_;
   Tally& tally_;
+  Returned returned_;
   List<Source, &Source::hot> hot_;
   /// By outbox id. Null where one has gone.
   std::vector<std::unique_ptr<Source>> sources_;

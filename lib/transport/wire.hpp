@@ -103,9 +103,7 @@ struct Header {
 
   /// Field by field, so that a header that was just made goes from registers to the frame.
   [[gnu::always_inline]] std::byte* write(std::byte* to) const noexcept {
-    const auto fields = [&](const auto&... field) { ((to = store(to, field)), ...); };
-    fields(kind, flags, credit, ack_delay, token, seq, ack_token, ack);
-    return to;
+    return store_all(to, kind, flags, credit, ack_delay, token, seq, ack_token, ack);
   }
 
   std::uint8_t kind = 0;
