@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "base/time.hpp"
@@ -55,9 +56,17 @@ class CongestionWindow {
     return frames_ < 32 && (frames_ < kSmall || 2 * static_cast<float>(in_flight) >= frames_);
   }
 
-  /// For each frame.
-  void on_sent(Instant now) noexcept {
-    paced_until_ = std::max(paced_until_, now - burst_) + spacing_;
+  /// How many of `wanted` may leave back to back, of which it `admits` the first.
+  [[nodiscard]] std::uint32_t admits_of(std::uint32_t wanted, std::uint32_t in_flight,
+                                        Instant now) const noexcept {
+    wanted = std::min(wanted, static_cast<std::uint32_t>(std::ceil(frames_)) - in_flight);
+    const Duration slack = now - std::max(paced_until_, now - burst_);
+    return slack >= spacing_ * (wanted - 1) ? wanted
+                                            : static_cast<std::uint32_t>(slack / spacing_) + 1;
+  }
+
+  void on_sent(Instant now, std::uint32_t frames = 1) noexcept {
+    paced_until_ = std::max(paced_until_, now - burst_) + spacing_ * frames;
   }
 
   /// May raise the round trip's least, when the path has become longer.

@@ -102,7 +102,7 @@ struct Context : Pinned {
   Secrets secrets;
   PeerTable peers;
   ParcelStore parcels;
-  Slab<Flight> flights{kMaxFlights};
+  FlightStore flights{kMaxFlights};
   Slab<HeldFrame> held_frames;
   Slab<DuplicateFilter::Bitmap> bitmaps{kMaxPeers};
   RawSlab tasks{kTaskSize, 3 * kMaxPeers};

@@ -305,9 +305,11 @@ class ReliableSender : public Sender {
     net::Interface& interface = context_.interface;
     const std::size_t stride = session().frame_payload() - kMorePadding;
     const Bytes middle = queue_.middle();
-    const auto count = std::min<std::size_t>(
-        {middle.size() / stride, interface.room(), limit_ - next_,
-         static_cast<std::uint32_t>(window_.frames()) + 1 - flights_.in_flight()});
+    const std::size_t most = std::min(
+        {middle.size() / stride, interface.room(), std::size_t{limit_ - next_}, flights_.room()});
+    if (most < 2) return false;
+    const std::size_t count =
+        window_.admits_of(static_cast<std::uint32_t>(most), flights_.in_flight(), context_.now());
     std::array<pmd::Packet, 2 * pmd::kBurst> packets;
     if (count < 2 || !interface.can_lend(peer_.route) ||
         !interface.allocate(std::span{packets}.first(2 * count))) {
@@ -322,17 +324,18 @@ class ReliableSender : public Sender {
     store(header.write(net::Interface::payload_of(packets[0])), MorePadding{});
     const MiddleHead head{packets[0]};
     pmd::Loans& loans = interface.loans();
-    std::size_t sent = 0;
-    for (; sent < count && flights_.can_add() && may_send(next_); ++sent, ++next_) {
-      note_sent(flights_.add(queue_.next_in_middle(stride), next_));
-      pmd::Packet& frame = packets[2 * sent];
-      pmd::Packet& body = packets[2 * sent + 1];
-      head.write(frame, next_);
-      loans.lend(body, middle.subspan(sent * stride, stride));
+    for (std::uint32_t i = 0; i < count; ++i) {
+      pmd::Packet& frame = packets[2 * std::size_t{i}];
+      pmd::Packet& body = packets[2 * std::size_t{i} + 1];
+      head.write(frame, next_ + i);
+      loans.lend(body, middle.subspan(i * stride, stride));
       frame.append(std::move(body));
       interface.send_addressed(std::move(frame));
     }
-    return sent != 0;
+    const auto frames = static_cast<std::uint16_t>(count);
+    note_sent(flights_.add(queue_.next_in_middle(stride, count), next_, frames));
+    next_ = next_ + frames;
+    return true;
   }
 
   [[nodiscard]] const Flight& cut_next() noexcept {
@@ -342,8 +345,8 @@ class ReliableSender : public Sender {
   }
 
   void note_sent(const Flight& flight) noexcept {
-    ++flight.segment.parcel->exposure;
-    window_.on_sent(context_.now());
+    flight.segment.parcel->exposure += flight.frames;
+    window_.on_sent(context_.now(), flight.frames);
     prober_.on_sent();
   }
 

@@ -24,21 +24,24 @@ Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
   for (auto before = flights_.before_begin(); std::next(before) != flights_.end();) {
     Flight& flight = *std::next(before);
     if (flight.seq >= end) break;
+    split(flight, flight.seq < ack.below ? ack.below - flight.seq : 1);
     if (!ack.covers(flight.seq)) {
       ++before;
       continue;
     }
     on_arrived(flight, newest, now, round_trip);
-    --(flight.lost ? lost_ : in_flight_);
-    ++feedback.acked;
+    (flight.lost ? lost_ : in_flight_) -= flight.frames;
+    feedback.acked += flight.frames;
+    store_.free_frames += flight.frames;
     flights_.erase_after(before);
-    store_.destroy(&flight);
+    store_.slab.destroy(&flight);
   }
   lost_from_ = nullptr;
   if (ack.probe && *ack.probe >= newest.at) {
     round_trip.add(now - *ack.probe, {});
     feedback.timed = true;
-    newest = {*ack.probe, flights_.empty() ? newest.seq : flights_.back().seq + 1};
+    newest = {*ack.probe,
+              flights_.empty() ? newest.seq : flights_.back().seq + flights_.back().frames};
   } else if (newest != arrived_) {
     round_trip.add(now - newest.at, ack.delay);
     feedback.timed = true;
@@ -54,7 +57,7 @@ Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
 
 void Retransmission::on_arrived(const Flight& flight, Departure& newest, Instant now,
                                 const RoundTrip& round_trip) noexcept {
-  const Departure departure{flight.sent_at, flight.seq};
+  const Departure departure{flight.sent_at, flight.seq + (flight.frames - 1U)};
   if (flight.resent) {
     // Too quick for the copy: it was the first that arrived, and that says nothing of the others.
     if (now - flight.sent_at < round_trip.least()) return;
@@ -80,12 +83,22 @@ std::uint32_t Retransmission::find_losses(Instant now, const RoundTrip& round_tr
       deadline_ = std::min(deadline_, due);
       continue;
     }
+    split(flight, 1);
     mark_lost(flight);
     ++found;
   }
   // The allowance only costs time when frames are lost, so that is when it fades.
   if (found != 0) reordering_ -= reordering_ / 32;
   return found;
+}
+
+void Retransmission::split(Flight& run, std::uint32_t frames) noexcept {
+  if (frames >= run.frames) return;
+  Flight& rest = *store_.slab.create(run.segment, run.seq, run.frames);
+  rest.sent_at = run.sent_at;
+  run.frames = static_cast<std::uint16_t>(frames);
+  rest.skip(run.frames);
+  flights_.insert_after(flights_.iterator_to(run), rest);
 }
 
 Flight* Retransmission::find(Seq seq) noexcept {
@@ -108,7 +121,8 @@ Flight* Retransmission::find_lost() noexcept {
 }
 
 void Retransmission::clear() noexcept {
-  while (!flights_.empty()) store_.destroy(&take_front(flights_));
+  while (!flights_.empty()) store_.slab.destroy(&take_front(flights_));
+  store_.free_frames += in_flight_ + lost_;
   unstamped_ = lost_from_ = nullptr;
   in_flight_ = lost_ = 0;
   deadline_ = kNever;

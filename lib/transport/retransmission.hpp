@@ -13,16 +13,34 @@
 
 namespace pollux::transport {
 
-/// A frame that has not been acknowledged.
+/// A frame that has not been acknowledged, or a run of them from the middle of a message.
 struct Flight : QueueHook {
-  Flight(const Segment& carried, Seq number) noexcept : segment{carried}, seq{number} {}
+  Flight(const Segment& carried, Seq number, std::uint16_t count = 1) noexcept
+      : segment{carried}, seq{number}, frames{count} {}
 
+  /// Lets go of the run's first frames.
+  void skip(std::uint16_t count) noexcept {
+    segment.offset += std::uint64_t{count} * segment.length;
+    seq = seq + count;
+    frames = static_cast<std::uint16_t>(frames - count);
+  }
+
+  /// Of the first frame. A run is taken apart as soon as its frames fare differently.
   Segment segment;
   Instant sent_at;
   Seq seq;
+  std::uint16_t frames;
   /// Waits to be sent again.
   bool lost = false;
   bool resent = false;
+};
+
+/// The flights of all flows. It counts frames, so that any run can be taken apart.
+struct FlightStore {
+  explicit FlightStore(std::size_t frames) : slab{frames}, free_frames{frames} {}
+
+  Slab<Flight> slab;
+  std::size_t free_frames;
 };
 
 /// What a receiver says, from a header and perhaps an `AckBody`.
@@ -48,21 +66,24 @@ struct Acknowledgement {
 /// overtaken by more than the path reorders.
 class Retransmission : Pinned {
  public:
-  explicit Retransmission(Slab<Flight>& store) noexcept : store_{store} {}
+  explicit Retransmission(FlightStore& store) noexcept : store_{store} {}
   ~Retransmission() { clear(); }
 
   [[nodiscard]] bool empty() const noexcept { return flights_.empty(); }
   [[nodiscard]] Seq oldest() const noexcept { return flights_.front().seq; }
   /// Not counting the lost.
   [[nodiscard]] std::uint32_t in_flight() const noexcept { return in_flight_; }
-  [[nodiscard]] bool can_add() const noexcept { return !store_.full(); }
+  [[nodiscard]] std::size_t room() const noexcept { return store_.free_frames; }
+  [[nodiscard]] bool can_add() const noexcept { return room() != 0; }
 
   /// The frame gets its time from the next `stamp`, which keeps the clock off its way out.
-  [[gnu::always_inline]] const Flight& add(const Segment& segment, Seq seq) noexcept {
-    Flight& flight = *store_.create(segment, seq);
+  [[gnu::always_inline]] const Flight& add(const Segment& segment, Seq seq,
+                                           std::uint16_t frames = 1) noexcept {
+    Flight& flight = *store_.slab.create(segment, seq, frames);
+    store_.free_frames -= frames;
     flights_.push_back(flight);
     if (unstamped_ == nullptr) unstamped_ = &flight;
-    ++in_flight_;
+    in_flight_ += frames;
     return flight;
   }
 
@@ -96,11 +117,13 @@ class Retransmission : Pinned {
     Seq seq;
   };
 
+  /// Leaves only the first `frames` in a run, and puts the others after it.
+  void split(Flight& run, std::uint32_t frames) noexcept;
   [[nodiscard]] Flight* find_lost() noexcept;
   void on_arrived(const Flight& flight, Departure& newest, Instant now,
                   const RoundTrip& round_trip) noexcept;
 
-  Slab<Flight>& store_;
+  FlightStore& store_;
   /// By number. A frame leaves as soon as it is acknowledged, so a walk meets only holes before it
   /// reaches what is new.
   Queue<Flight> flights_;

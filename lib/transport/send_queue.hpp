@@ -107,11 +107,10 @@ class SendQueue {
     });
     return found;
   }
-  /// As `next`, for a full frame of `middle()`.
-  [[nodiscard]] Segment next_in_middle(std::size_t length) noexcept {
-    offset_ += length;
-    return {&waiting_.front(), offset_ - length, static_cast<std::uint16_t>(length),
-            FrameType::more};
+  /// As `next`, for full frames of `middle()`. Returns the first.
+  [[nodiscard]] Segment next_in_middle(std::size_t length, std::size_t frames) noexcept {
+    return {&waiting_.front(), std::exchange(offset_, offset_ + length * frames),
+            static_cast<std::uint16_t>(length), FrameType::more};
   }
 
  private:

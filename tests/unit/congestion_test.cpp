@@ -118,7 +118,7 @@ TEST_CASE("on a software port, a peer that is always late leaves a useful window
 }
 
 TEST_CASE("the allowance for reordering grows with it, and fades with loss", "[congestion]") {
-  Slab<Flight> store{16};
+  FlightStore store{16};
   Retransmission flights{store};
   RoundTrip round_trip;
   Instant now{1h};
