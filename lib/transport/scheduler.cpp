@@ -8,6 +8,7 @@ namespace {
 
 // These bound a turn, so that frames keep being received.
 constexpr int kVisitsPerTurn = 64;
+constexpr int kBurstsPerTurn = 4;
 constexpr int kTimersPerTurn = 64;
 
 /// Nothing announces that a dry pool or a refusing link has recovered.
@@ -29,7 +30,11 @@ Instant Scheduler::next_deadline() const noexcept {
 bool Scheduler::run_ready() noexcept {
   bool worked = interface_.flush(now_);
   List<Task, &Task::unsettled_> visited;
-  for (int visit = 0; visit < kVisitsPerTurn && !ready_.empty() && interface_.has_room(); ++visit) {
+  int bursts = 1;
+  for (int visit = 0; visit < kVisitsPerTurn && !ready_.empty(); ++visit) {
+    if (!interface_.has_room() &&
+        !(bursts++ < kBurstsPerTurn && interface_.flush(now_) && interface_.has_room()))
+      break;
     Task& task = take_front(ready_);
     if (!task.unsettled_.is_linked()) visited.push_back(task);
     if (!task.transmit()) {
