@@ -14,9 +14,6 @@ namespace pollux::pmd {
 
 using MacAddress = std::array<std::uint8_t, 6>;
 
-/// The most packets in one call. memif crashes on more in some releases.
-inline constexpr std::size_t kBurst = 32;
-
 struct LinkTraits {
   MacAddress mac{};
   /// Frames go from memory to memory and cannot be damaged, so they need no checksum.

@@ -10,6 +10,9 @@
 
 namespace pollux::pmd {
 
+/// The most packets in one call. memif crashes on more in some releases.
+inline constexpr std::size_t kBurst = 32;
+
 /// Owns one mbuf chain, and returns it to its pool when dropped.
 class Packet {
  public:
@@ -49,6 +52,16 @@ class Packet {
     rte_pktmbuf_lastseg(mbuf_)->next = tail.release();
   }
 
+  /// As `resize` and then `append`, for two contiguous packets.
+  void join(std::size_t size, Packet&& tail) noexcept {
+    rte_mbuf* const head = mbuf_;
+    rte_mbuf* const body = tail.release();
+    head->pkt_len = static_cast<std::uint32_t>(size + body->data_len);
+    head->data_len = static_cast<std::uint16_t>(size);
+    head->nb_segs = 2;
+    head->next = body;
+  }
+
   /// Writes the whole frame, `size()` bytes.
   void copy_to(std::byte* target) const noexcept {
     for (const rte_mbuf* segment = mbuf_; segment != nullptr; segment = segment->next) {
@@ -71,6 +84,13 @@ class Packet {
 
 // Bursts hand drivers an array of packets as an array of mbuf pointers.
 static_assert(sizeof(Packet) == sizeof(rte_mbuf*));
+
+/// Empties `packets`, more quickly than one by one.
+inline void drop_all(std::span<Packet> packets) noexcept {
+  rte_pktmbuf_free_bulk(reinterpret_cast<rte_mbuf**>(packets.data()),
+                        static_cast<unsigned>(packets.size()));
+  for (Packet& packet : packets) packet.release();
+}
 
 /// The ones' complement sum of `bytes`, in the byte order of memory.
 [[nodiscard]] std::uint16_t ones_complement_sum(std::span<const std::byte> bytes) noexcept;

@@ -2,9 +2,9 @@
 
 #include <rte_mbuf.h>
 
+#include <array>
 #include <cstddef>
 #include <memory>
-#include <span>
 
 #include "pmd-glue/packet.hpp"
 
@@ -32,14 +32,24 @@ class Pool {
   [[nodiscard, gnu::always_inline]] Packet allocate() noexcept {
     return Packet{rte_pktmbuf_alloc(pool_.get())};
   }
-  /// Fills all of the empty `packets`, or none.
-  [[nodiscard]] bool allocate(std::span<Packet> packets) noexcept {
-    auto** const mbufs = reinterpret_cast<rte_mbuf**>(packets.data());
-    if (rte_pktmbuf_alloc_bulk(pool_.get(), mbufs, static_cast<unsigned>(packets.size())) == 0)
-      return true;
-    // A call that fails may have written the addresses of mbufs that are still in the pool.
-    for (Packet& packet : packets) packet.release();
-    return false;
+  /// Calls `fill(head, body, index)` with each of `count` pairs, up to a burst, or with none. The
+  /// head is fresh; the body is fit only to be lent.
+  template <class Fill>
+  [[nodiscard, gnu::always_inline]] bool allocate_pairs(std::size_t count, Fill fill) noexcept {
+    std::array<rte_mbuf*, 2 * kBurst> mbufs;
+    if (rte_mempool_get_bulk(pool_.get(), reinterpret_cast<void**>(mbufs.data()),
+                             static_cast<unsigned>(2 * count)) != 0) {
+      return false;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      rte_mbuf* const head = mbufs[2 * i];
+      rte_mbuf* const body = mbufs[2 * i + 1];
+      rte_pktmbuf_reset(head);
+      // Only a frame's first segment describes it.
+      body->ol_flags = 0;
+      fill(Packet{head}, Packet{body}, i);
+    }
+    return true;
   }
   /// A contiguous copy of `packet`, or likewise an empty one.
   [[nodiscard]] Packet copy(const Packet& packet) noexcept;

@@ -48,7 +48,7 @@ class Interface : Pinned {
   /// Takes a burst. The caller may keep any of its packets; the next call frees the others, which
   /// keeps that off the way from a request to its reply.
   [[nodiscard]] std::span<pmd::Packet> receive() noexcept {
-    while (received_count_ != 0) received_[--received_count_] = {};
+    if (received_count_ != 0) pmd::drop_all(std::span{received_}.first(received_count_));
     received_count_ = link_count_ = link_.receive(std::span{received_}.first(pmd::kBurst));
     if (!loopback_.empty()) [[unlikely]]
       receive_loopback();
@@ -73,8 +73,9 @@ class Interface : Pinned {
     return packet;
   }
 
-  [[nodiscard]] bool allocate(std::span<pmd::Packet> packets) noexcept {
-    return pool_.allocate(packets);
+  template <class Fill>
+  [[nodiscard]] bool allocate_pairs(std::size_t count, Fill fill) noexcept {
+    return pool_.allocate_pairs(count, fill);
   }
 
   [[nodiscard]] static std::byte* payload_of(const pmd::Packet& packet) noexcept {
@@ -95,7 +96,7 @@ class Interface : Pinned {
   void send(const Route& route, pmd::Packet&& packet) noexcept;
   /// The two halves of that, for frames that leave by the link: the first writes the headers, apart
   /// from the checksums, of a frame that will have `size` bytes.
-  void address(const Route& route, pmd::Packet& packet, std::size_t size) const noexcept;
+  void address(const Route& route, std::byte* frame, std::size_t size) const noexcept;
   [[gnu::always_inline]] void send_addressed(pmd::Packet&& packet) noexcept {
     if (!traits_.trusted) add_checksums(packet);
     enqueue(outgoing_, std::move(packet));
@@ -105,7 +106,10 @@ class Interface : Pinned {
   [[nodiscard, gnu::always_inline]] bool transmit_addressed(pmd::Packet& packet) noexcept {
     if (!traits_.trusted) [[unlikely]]
       add_checksums(packet);
-    if (link_.transmit({&packet, 1}) == 0) [[unlikely]] { packet = {}; return false; }
+    if (link_.transmit({&packet, 1}) == 0) [[unlikely]] {
+      packet = {};
+      return false;
+    }
     tally_.add(Counter::frames_sent);
     return true;
   }
@@ -186,9 +190,9 @@ class Interface : Pinned {
   return false;
 }
 
-[[gnu::always_inline]] inline void Interface::address(const Route& route, pmd::Packet& packet,
+[[gnu::always_inline]] inline void Interface::address(const Route& route, std::byte* frame,
                                                       std::size_t size) const noexcept {
-  auto& headers = *reinterpret_cast<DatagramHeaders*>(packet.data());
+  auto& headers = *reinterpret_cast<DatagramHeaders*>(frame);
 
   headers = blank_;
   headers.ethernet.destination = route.mac;
@@ -201,7 +205,7 @@ class Interface : Pinned {
 
 [[gnu::always_inline]] inline void Interface::send(const Route& route,
                                                    pmd::Packet&& packet) noexcept {
-  address(route, packet, packet.size());
+  address(route, packet.data(), packet.size());
   if (route.host == subnet_.host) [[unlikely]] {
     enqueue(loopback_, std::move(packet));
   } else {

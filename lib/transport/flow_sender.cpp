@@ -36,7 +36,7 @@ void FlowSender::record_return(const Submission& submission) noexcept {
   next.header.credit = Coarse{credit};
   next.header.ack_token = peer_.inbound.token;
   next.header.ack = peer_.receiver->expected() + 1;
-  interface.address(peer_.route, next.packet, sizeof(LoneHead));
+  interface.address(peer_.route, next.packet.data(), sizeof(LoneHead));
   next.header.write(net::Interface::payload_of(next.packet));
   LoneHead::resize(next.packet, packed_size - sizeof(PackedLength));
 }

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "base/bytes.hpp"
-#include "net/headers.hpp"
+#include "net/interface.hpp"
 #include "pmd-glue/packet.hpp"
 #include "transport/wire.hpp"
 
@@ -19,16 +19,21 @@ class MiddleHead {
   static constexpr std::size_t kSize = sizeof(net::DatagramHeaders) + sizeof(Header) + kMorePadding;
 
   explicit MiddleHead(const pmd::Packet& first) noexcept : bytes_{load<Image>(first.data())} {}
+  MiddleHead(const net::Interface& interface, const net::Route& route, const Header& header,
+             std::size_t stride) noexcept
+      : bytes_{} {
+    interface.address(route, bytes_.data(), kSize + stride);
+    header.write(&bytes_[sizeof(net::DatagramHeaders)]);
+  }
 
   /// A checksum differs too, and must be checked for each frame.
   [[nodiscard]] bool has_checksum() const noexcept {
     return load<net::DatagramHeaders>(bytes_.data()).udp.checksum != 0;
   }
 
-  void write(pmd::Packet& frame, Seq seq) const noexcept {
-    store(frame.data(), bytes_);
-    store(frame.data() + kSeqAt, seq);
-    frame.resize(kSize);
+  void write(std::byte* frame, Seq seq) const noexcept {
+    store(frame, bytes_);
+    store(frame + kSeqAt, seq);
   }
 
   /// For a frame of at least `kSize` bytes.

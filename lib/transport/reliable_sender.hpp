@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <chrono>
 #include <cstdint>
@@ -310,28 +309,21 @@ class ReliableSender : public Sender {
     if (most < 2) return false;
     const std::size_t count =
         window_.admits_of(static_cast<std::uint32_t>(most), flights_.in_flight(), context_.now());
-    std::array<pmd::Packet, 2 * pmd::kBurst> packets;
-    if (count < 2 || !interface.can_lend(peer_.route) ||
-        !interface.allocate(std::span{packets}.first(2 * count))) {
-      return false;
-    }
-    parcel.lent = true;
+    if (count < 2 || !interface.can_lend(peer_.route)) return false;
     Header header = session().header_for(Flight{{.type = FrameType::more}, next_});
     if (is_pressed(next_, flights_.in_flight() + static_cast<std::uint32_t>(count)) ||
         limit_ - next_ == count)
       header.flags |= flag::kAckNow;
-    interface.address(peer_.route, packets[0], MiddleHead::kSize + stride);
-    store(header.write(net::Interface::payload_of(packets[0])), MorePadding{});
-    const MiddleHead head{packets[0]};
+    const MiddleHead head{interface, peer_.route, header, stride};
     pmd::Loans& loans = interface.loans();
-    for (std::uint32_t i = 0; i < count; ++i) {
-      pmd::Packet& frame = packets[2 * std::size_t{i}];
-      pmd::Packet& body = packets[2 * std::size_t{i} + 1];
-      head.write(frame, next_ + i);
+    const auto send_one = [&, first = next_](pmd::Packet frame, pmd::Packet body, std::size_t i) {
+      head.write(frame.data(), first + static_cast<std::uint32_t>(i));
       loans.lend(body, middle.subspan(i * stride, stride));
-      frame.append(std::move(body));
+      frame.join(MiddleHead::kSize, std::move(body));
       interface.send_addressed(std::move(frame));
-    }
+    };
+    if (!interface.allocate_pairs(count, send_one)) return false;
+    parcel.lent = true;
     const auto frames = static_cast<std::uint16_t>(count);
     note_sent(flights_.add(queue_.next_in_middle(stride, count), next_, frames));
     next_ = next_ + frames;

@@ -26,12 +26,14 @@ TEST_CASE("a pool that cannot fill a burst gives none of it", "[packet]") {
   std::vector<Packet> held(pool.capacity());
   for (Packet& packet : held) packet = pool.allocate();
   held.resize(held.size() - 3);
-  std::array<Packet, 8> burst;
+  std::size_t pairs = 0;
+  const auto count = [&](Packet /*head*/, Packet /*body*/, std::size_t /*index*/) { ++pairs; };
 
-  CHECK(!pool.allocate(burst));
+  CHECK(!pool.allocate_pairs(2, count));
 
-  CHECK(std::ranges::none_of(burst, [](const Packet& packet) { return bool{packet}; }));
-  CHECK(pool.allocate(std::span{burst}.first(3)));
+  CHECK(pairs == 0);
+  CHECK(pool.allocate_pairs(1, count));
+  CHECK(pairs == 1);
 }
 
 TEST_CASE("the ones' complement sum is that of RFC 1071's example", "[packet]") {
