@@ -20,6 +20,10 @@ constexpr std::array<CounterLabel, kCounterCount> kLabels{{
     {Counter::peers_created, "peers_created", "peer records made"},
     {Counter::peers_retired, "peers_retired", "peer records freed"},
     {Counter::peers_dead, "peers_dead", "peers given up"},
+    {Counter::frames_forwarded, "frames_forwarded",
+     "frames of other nodes passed on in a group, once for each child"},
+    {Counter::group_views, "group_views",
+     "changes of membership and repairs that groups went through"},
     {Counter::pool_empty, "pool_empty", "times that a frame had to wait for an mbuf"},
     {Counter::drop_truncated, "drop_truncated", "frames shorter than their headers say"},
     {Counter::drop_foreign, "drop_foreign", "frames for another host or protocol"},
@@ -37,6 +41,7 @@ constexpr std::array<CounterLabel, kCounterCount> kLabels{{
     {Counter::drop_over_budget, "drop_over_budget", "frames that the endpoint had no room for"},
     {Counter::drop_too_many_peers, "drop_too_many_peers",
      "openings refused because the peer table was full"},
+    {Counter::drop_group, "drop_group", "group frames of an old view, or that break the rules"},
     {Counter::drop_no_host, "drop_no_host", "unreliable messages to a host that never answered"},
     {Counter::drop_link_stalled, "drop_link_stalled", "frames that the port would not take"},
 }};

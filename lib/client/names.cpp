@@ -36,6 +36,15 @@ CauseLabel label_of(Cause cause) noexcept {
     case Cause::misaligned: return {"misaligned", "the counter's address is not a multiple of 8"};
     case Cause::no_right: return {"no_right", "the region does not give the right to do that"};
     case Cause::region_closed: return {"region_closed", "the region was closed"};
+    case Cause::no_owner:
+      return {"no_owner", "no node that uses groups answers at the owner's address"};
+    case Cause::no_group: return {"no_group", "the owner has no group of that name"};
+    case Cause::group_full: return {"group_full", "the group has its max_members already"};
+    case Cause::left: return {"left", "the member left"};
+    case Cause::too_slow: return {"too_slow", "the member did not read its messages in time"};
+    case Cause::cut_off: return {"cut_off", "the member's node stopped answering"};
+    case Cause::owner_left: return {"owner_left", "the owner ended the group"};
+    case Cause::owner_lost: return {"owner_lost", "the owner's node stopped answering"};
   }
   return {};
 }
@@ -88,6 +97,12 @@ std::string to_string(const Event& event) {
     case Event::Kind::written:
       return peer + " put " + std::to_string(event.size) + " bytes at offset " +
              std::to_string(event.offset);
+    case Event::Kind::joined: return peer + " joined the group";
+    case Event::Kind::left: return peer + " is out of the group: " + cause;
+    case Event::Kind::slow: return peer + " is slow to read";
+    case Event::Kind::gap:
+      return "messages of " + peer + " were skipped, from number " + std::to_string(event.value);
+    case Event::Kind::ended: return "the membership has ended: " + cause;
   }
   return {};
 }

@@ -22,6 +22,8 @@ enum class Counter : std::uint8_t {
   peers_created,
   peers_retired,
   peers_dead,
+  frames_forwarded,
+  group_views,
   pool_empty,
   drop_truncated,
   drop_foreign,
@@ -37,6 +39,7 @@ enum class Counter : std::uint8_t {
   drop_duplicate,
   drop_over_budget,
   drop_too_many_peers,
+  drop_group,
   drop_no_host,
   drop_link_stalled,
 };

@@ -116,6 +116,7 @@ class Endpoint : public Sender {
 
  private:
   friend class Node;
+  friend class Group;
 
   template <class OnEvent>
   static constexpr bool kHandles =

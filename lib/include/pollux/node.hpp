@@ -2,10 +2,12 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <pollux/counters.hpp>
 #include <pollux/endpoint.hpp>
+#include <pollux/group.hpp>
 #include <pollux/options.hpp>
 #include <pollux/settings.hpp>
 
@@ -31,6 +33,18 @@ class Node {
 
   /// Throws `Error` if the port is taken or an option is out of range.
   [[nodiscard]] Endpoint open(const EndpointOptions& options = {});
+
+  /// Makes this node the owner of a new group, and returns its first member. Throws `Error`.
+  [[nodiscard]] Group create_group(std::string_view name, const GroupSettings& settings = {},
+                                   const MemberOptions& options = {});
+  /// Joins the group that the node at `owner`, "192.0.2.1", has created or soon will. Throws
+  /// `Error` if the group is full, or is not there after `options.timeout`.
+  [[nodiscard]] Group join(std::string_view name, std::string_view owner,
+                           const MemberOptions& options = {});
+  /// The same without waiting. The outcome is a `joined` event for `self()`, or `ended`. Sends wait
+  /// for it.
+  [[nodiscard]] Group start_join(std::string_view name, std::string_view owner,
+                                 const MemberOptions& options = {});
 
   /// One for each port.
   [[nodiscard]] std::vector<Ipv4> addresses() const;

@@ -6,6 +6,7 @@
 #include <pollux/endpoint.hpp>
 #include <pollux/error.hpp>
 #include <pollux/event.hpp>
+#include <pollux/group.hpp>
 #include <pollux/message.hpp>
 #include <pollux/node.hpp>
 #include <pollux/options.hpp>

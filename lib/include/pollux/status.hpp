@@ -42,6 +42,14 @@ enum class Cause : std::uint8_t {
   misaligned,  ///< `fetch_add` needs an address that is a multiple of 8.
   no_right,
   region_closed,  ///< The region, ours or the peer's, closed before the operation ended.
+  no_owner,       ///< No node that uses groups answered at the owner's address.
+  no_group,       ///< The owner answered, but has no group of that name.
+  group_full,
+  left,      ///< The member left of its own accord.
+  too_slow,  ///< The member was evicted for not reading.
+  cut_off,   ///< The member's node could not be reached, or has restarted.
+  owner_left,
+  owner_lost,  ///< The owner's node could not be reached, or has restarted.
 };
 
 /// The enumerator's own name.

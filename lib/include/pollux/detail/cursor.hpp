@@ -33,6 +33,8 @@ struct Cursor {
   Storage* storage = nullptr;
   const std::byte* whole = nullptr;
   std::size_t whole_size = 0;
+  /// In a group: of the next message.
+  std::uint64_t number = 0;
   Event event;
 };
 
