@@ -1,4 +1,6 @@
-foreach part : ['base', 'channel', 'client', 'net', 'transport', 'bulk', 'engine', 'runtime']
+foreach part : [
+  'base', 'channel', 'client', 'net', 'transport', 'bulk', 'multicast', 'engine', 'runtime',
+]
   subdir(part)
 endforeach
 
@@ -10,7 +12,8 @@ libpollux = library('pollux', base_sources, channel_sources, client_sources,
 pollux = declare_dependency(link_with: libpollux, include_directories: public_includes)
 
 # A unit of its own, since it changes more often than the rest and needs less to compile.
-protocol = static_library('protocol', net_sources, transport_sources, bulk_sources, engine_sources,
+protocol = static_library('protocol',
+  net_sources, transport_sources, bulk_sources, multicast_sources, engine_sources,
   include_directories: internal_includes,
   dependencies: [dpdk, sodium],
   cpp_args: cpp.get_supported_arguments(

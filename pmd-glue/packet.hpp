@@ -39,6 +39,16 @@ class Packet {
   [[nodiscard]] std::size_t size() const noexcept { return mbuf_->pkt_len; }
   [[nodiscard]] bool contiguous() const noexcept { return mbuf_->nb_segs == 1; }
 
+  /// Another handle on a contiguous packet, through which nobody may change it.
+  [[nodiscard]] Packet share() const noexcept {
+    rte_mbuf_refcnt_update(mbuf_, 1);
+    return Packet{mbuf_};
+  }
+  /// Whether a device finds its bytes at the addresses that we do.
+  [[nodiscard]] bool is_addressed_virtually() const noexcept {
+    return rte_mbuf_iova_get(mbuf_) == reinterpret_cast<rte_iova_t>(mbuf_->buf_addr);
+  }
+
   /// Only for a contiguous packet, and up to its pool's `frame_room()`.
   void resize(std::size_t size) noexcept {
     mbuf_->data_len = static_cast<std::uint16_t>(size);

@@ -9,6 +9,7 @@
 
 #include <pollux/address.hpp>
 #include <pollux/options.hpp>
+#include <pollux/status.hpp>
 
 #include "base/failure_id.hpp"
 #include "base/mapping.hpp"
@@ -29,6 +30,7 @@ class Channel : Pinned {
     Subnet subnet;
     /// Bytes of packed messages, with their lengths, in one frame.
     std::size_t frame_payload = 0;
+    Incarnation incarnation = Incarnation::any;
   };
 
   /// Read by every send and rarely written.
@@ -45,11 +47,22 @@ class Channel : Pinned {
     std::atomic<FailureId> handled;
   };
 
+  /// For a member of a group. Only the engine writes them.
+  struct GroupSignals {
+    std::atomic<std::uint64_t> max_message;
+    std::atomic<std::uint32_t> barriers;
+    std::atomic<bool> joined;
+    std::atomic<Cause> ending;
+  };
+
   Channel(const Facts& facts, std::shared_ptr<Arena> arena)
       : facts_{facts}, arena_{std::move(arena)} {}
 
   [[nodiscard]] const Facts& facts() const noexcept { return facts_; }
   [[nodiscard]] Signals& signals() const noexcept { return memory_.as<Shared>()->signals; }
+  [[nodiscard]] GroupSignals& group_signals() const noexcept {
+    return memory_.as<Shared>()->group_signals;
+  }
   [[nodiscard]] RingMemory& reports() const noexcept { return memory_.as<Shared>()->reports; }
   [[nodiscard]] Arena& arena() const noexcept { return *arena_; }
 
@@ -65,6 +78,7 @@ class Channel : Pinned {
  private:
   struct Shared {
     Signals signals;
+    GroupSignals group_signals;
     RingMemory reports;
   };
 

@@ -4,10 +4,14 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include <pollux/buffer.hpp>
 #include <pollux/counters.hpp>
+#include <pollux/group_options.hpp>
 #include <pollux/options.hpp>
 #include <pollux/region.hpp>
 
@@ -20,6 +24,14 @@ class Channel;
 class Outbox;
 struct Target;
 
+/// Makes a new group if it has settings, and otherwise joins `owner`'s.
+struct Enrolment {
+  std::string name;
+  Ipv4 owner = Ipv4::any;
+  std::optional<GroupSettings> settings;
+  MemberOptions options;
+};
+
 /// The rare requests that a client makes of an engine, between two of its turns.
 class Control : Pinned {
  public:
@@ -27,6 +39,12 @@ class Control : Pinned {
 
   /// Throws `Error`.
   [[nodiscard]] virtual std::shared_ptr<Channel> open(const EndpointOptions& options) = 0;
+  /// Opens an endpoint that is a member of a group. Likewise.
+  [[nodiscard]] virtual std::shared_ptr<Channel> enrol(const EndpointOptions& options,
+                                                       const Enrolment& enrolment) = 0;
+  [[nodiscard]] virtual std::vector<Peer> members(Channel& channel) = 0;
+  /// Has a member tell its owner. Says whether it is out of its group, as any other endpoint is.
+  [[nodiscard]] virtual bool leave(Channel& channel) = 0;
   [[nodiscard]] virtual Outbox& add_outbox(Channel& channel) = 0;
   /// Starts no more of peers' operations. Says whether those that have run are all answered.
   [[nodiscard]] virtual bool stop_serving(Channel& channel) = 0;

@@ -23,15 +23,17 @@ enum class Request : std::uint8_t {
   post,    ///< Then a `Block`. The target means nothing.
   watch,
   unwatch,
+barrier,
 };
 
-/// Records from an engine to its client. Each but `event` starts with a `Peer`.
+/// Records from an engine to its client. Each but the last two starts with a `Peer`.
 enum class Report : std::uint8_t {
   packed,  ///< Then messages, as in a frame.
   lent,    ///< Then the `Bytes` where such messages lie until the record is released.
   placed,  ///< Then a `Block`, which the client now owns.
   scattered,  ///< Then `Pieces`, which lie where they are until the record is released.
   event,   ///< A `Happening`.
+  numbering,  ///< In a group: the number of the next message.
 };
 // clang-format on
 

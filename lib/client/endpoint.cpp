@@ -1,9 +1,6 @@
 #include <pollux/endpoint.hpp>
 
-#include <string>
 #include <utility>
-
-#include <pollux/error.hpp>
 
 #include "client/endpoint_state.hpp"
 #include "client/region_state.hpp"
@@ -39,12 +36,7 @@ std::size_t Endpoint::frame_capacity() const noexcept {
 
 Peer Endpoint::peer(std::string_view address, std::uint16_t default_port) const {
   const Address parsed = Address::parse(address, default_port);
-  const Subnet subnet = state_->facts().subnet;
-  if (!subnet.contains(parsed.host)) {
-    throw UsageError{"peer " + to_string(parsed.host) + " is outside this node's network " +
-                     to_string(subnet.host) + "/" + std::to_string(subnet.prefix_length) +
-                     ": check both addresses, or shorten the prefix"};
-  }
+  state_->facts().subnet.check_reaches("peer", parsed.host);
   return Peer{parsed};
 }
 

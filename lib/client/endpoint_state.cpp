@@ -8,9 +8,9 @@ namespace pollux::client {
 namespace {
 
 Attachment attach(std::shared_ptr<channel::Host> host, channel::Driver& driver,
-                  const EndpointOptions& options) {
+                  const EndpointState::Opening& open) {
   Attachment attachment{std::move(host), &driver, nullptr};
-  driver.control([&](channel::Control& engine) { attachment.channel = engine.open(options); });
+  driver.control([&](channel::Control& engine) { attachment.channel = open(engine); });
   return attachment;
 }
 
@@ -22,8 +22,8 @@ void wait_for_link(const Attachment& attachment) noexcept {
 }  // namespace
 
 EndpointState::EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
-                             const EndpointOptions& options)
-    : attachment_{attach(std::move(host), driver, options)},
+                             const Opening& open)
+    : attachment_{attach(std::move(host), driver, open)},
       own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outbox(0), true)},
       reader_{attachment_, *own_} {}
 
@@ -100,6 +100,8 @@ Status EndpointState::close(Duration timeout) noexcept {
     stop_sending();
     if (!drained()) wait_for_link(attachment_);
   }
+  while (!has_left() && waiter.step()) {
+  }
   stop_sending();
   reader_.discard();
   attachment_.driver->control(
@@ -112,6 +114,13 @@ Status EndpointState::close(Duration timeout) noexcept {
 
 bool EndpointState::drained() const noexcept {
   return std::ranges::all_of(attachment_.channel->outboxes(), &channel::Outbox::drained);
+}
+
+bool EndpointState::has_left() const noexcept {
+  bool left = false;
+  attachment_.driver->control(
+      [&](channel::Control& engine) { left = engine.leave(*attachment_.channel); });
+  return left;
 }
 
 void EndpointState::stop_receiving(Waiter& waiter) noexcept {

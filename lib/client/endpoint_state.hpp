@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -14,8 +15,9 @@ namespace pollux::client {
 /// What stands behind an `Endpoint`: its reader, its submitters, and the steps of closing.
 class EndpointState : Pinned {
  public:
-  EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver,
-                const EndpointOptions& options);
+  using Opening = std::function<std::shared_ptr<channel::Channel>(channel::Control&)>;
+
+  EndpointState(std::shared_ptr<channel::Host> host, channel::Driver& driver, const Opening& open);
 
   [[nodiscard]] const channel::Channel::Facts& facts() const noexcept {
     return attachment_.channel->facts();
@@ -33,6 +35,7 @@ class EndpointState : Pinned {
   /// True once nothing is left to wait for or to hand over.
   [[nodiscard]] bool advance_close() noexcept;
   Status close(Duration timeout) noexcept;
+  [[nodiscard]] bool is_closed() const noexcept { return phase_ == Phase::closed; }
 
  private:
   enum class Phase : std::uint8_t { open, draining, stopped, closed };
@@ -44,6 +47,8 @@ class EndpointState : Pinned {
 
   [[nodiscard]] std::unique_ptr<Submitter> new_submitter();
   [[nodiscard]] bool drained() const noexcept;
+  /// For a member of a group.
+  [[nodiscard]] bool has_left() const noexcept;
   /// Peers first get the replies that they are owed, for as long as `waiter` allows.
   void stop_receiving(Waiter& waiter) noexcept;
   void stop_sending() noexcept;

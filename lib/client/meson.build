@@ -3,6 +3,7 @@ client_sources = files(
   'counters.cpp',
   'endpoint.cpp',
   'endpoint_state.cpp',
+  'group.cpp',
   'ledger.cpp',
   'names.cpp',
   'node.cpp',

@@ -13,12 +13,16 @@ Node::Node(std::shared_ptr<channel::Host> host, std::vector<std::string> argumen
     : host_{std::move(host)}, arguments_{std::move(arguments)} {}
 
 Endpoint Node::open(const EndpointOptions& options) {
+  return Endpoint{std::make_unique<client::EndpointState>(
+      host_, driver_at(options.address),
+      [&](channel::Control& engine) { return engine.open(options); })};
+}
+
+channel::Driver& Node::driver_at(Ipv4 address) const {
   for (channel::Driver* const driver : host_->drivers()) {
-    if (options.address == Ipv4::any || options.address == driver->address()) {
-      return Endpoint{std::make_unique<client::EndpointState>(host_, *driver, options)};
-    }
+    if (address == Ipv4::any || address == driver->address()) return *driver;
   }
-  throw UsageError{"this node has no address " + to_string(options.address) +
+  throw UsageError{"this node has no address " + to_string(address) +
                    ": use one that it was launched with"};
 }
 

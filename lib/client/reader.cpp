@@ -52,7 +52,11 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
   current_ = ring_.tail();
   ring_.advance(record);
   const std::byte* const body = record.body.data();
-  if (record.kind == Report::event) return load_event(pollux::load<channel::Happening>(body));
+  if (record.kind >= Report::event) [[unlikely]] {
+    if (record.kind == Report::event) return load_event(pollux::load<channel::Happening>(body));
+    cursor_.number = pollux::load<std::uint64_t>(body);
+    return Holds::nothing;
+  }
   cursor_.peer = pollux::load<Peer>(body);
   Bytes rest = record.body.subspan(sizeof(Peer));
   if (record.kind == Report::placed) {

@@ -10,8 +10,7 @@ using transport::Landing;
 
 Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel, Shared& shared,
                    Unsettled& unsettled) noexcept
-    : Mailbox{channel->facts().options, shared.transport.secrets().draw_name<Incarnation>(),
-              shared.reserve},
+    : Mailbox{channel->facts().options, channel->facts().incarnation, shared.reserve},
       channel_{std::move(channel)},
       shared_{shared},
       all_unsettled_{unsettled},
@@ -22,7 +21,17 @@ Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel, Shared& shared,
 }
 
 Endpoint::~Endpoint() {
+  if (member_) shared_.groups->expel(member_->get());
   shared_.transport.unbind(*this);
+  refuse_sends();
+}
+
+void Endpoint::make_member(std::unique_ptr<Member> member) noexcept {
+  member_ = std::move(member);
+  accepts_peers = false;
+}
+
+void Endpoint::refuse_sends() noexcept {
   channel_->signals().closed.store(true, std::memory_order_relaxed);
   channel_->signals().alarms.fetch_add(1, std::memory_order_release);
 }
@@ -107,10 +116,7 @@ void Endpoint::notify(const Event& event) noexcept {
   follow();
 }
 
-void Endpoint::expect(const transport::Receipt& receipt) noexcept {
-  inbox_.add(receipt);
-  follow();
-}
+void Endpoint::expect(const transport::Receipt& receipt) noexcept { add(receipt); }
 
 void Endpoint::end(transport::Parcel& parcel, std::size_t window_bytes) noexcept {
   endings_.add(parcel, window_bytes);

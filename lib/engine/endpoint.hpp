@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "base/intrusive.hpp"
 #include "channel/channel.hpp"
 #include "engine/endings.hpp"
 #include "engine/inbox.hpp"
+#include "engine/member.hpp"
 #include "engine/placement.hpp"
 #include "transport/mailbox.hpp"
 
@@ -24,8 +26,24 @@ class Endpoint final : public transport::Mailbox {
   ~Endpoint() override;
 
   [[nodiscard]] channel::Channel& channel() const noexcept { return *channel_; }
+  [[nodiscard]] const std::shared_ptr<channel::Channel>& shared_channel() const noexcept {
+    return channel_;
+  }
 
   void post(const channel::Block& block) noexcept { placement_.post(block); }
+
+  /// Null unless it is in a group, and then it has no other peers.
+  [[nodiscard]] multicast::Member* member() const noexcept {
+    return member_ ? &member_->get() : nullptr;
+  }
+  void make_member(std::unique_ptr<Member> member) noexcept;
+  [[nodiscard]] Inbox& inbox() noexcept { return inbox_; }
+  template <class Content>
+  void add(Content&& content) noexcept {
+    inbox_.add(std::forward<Content>(content));
+    follow();
+  }
+  void refuse_sends() noexcept;
 
   /// As `channel::Control::stop_serving`.
   [[nodiscard]] bool stop_serving() noexcept;
@@ -61,6 +79,7 @@ class Endpoint final : public transport::Mailbox {
   Inbox inbox_;
   Placement placement_;
   Endings endings_;
+  std::unique_ptr<Member> member_;
   bool must_poll_ = false;
   bool serving_ = true;
 };

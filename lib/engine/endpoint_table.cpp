@@ -1,5 +1,6 @@
 #include "engine/endpoint_table.hpp"
 
+#include <algorithm>
 #include <string>
 
 #include <pollux/error.hpp>
@@ -13,14 +14,36 @@ namespace {
 constexpr std::uint32_t kFirstFreePort = 32768;
 constexpr std::uint32_t kFreePorts = 32768;
 
-/// Room for a few of the largest frames.
-constexpr std::size_t kSmallestLimit = std::size_t{16} << 10U;
-
 void check_limit(const std::string& name, std::size_t value) {
   if (value < kSmallestLimit) {
     throw UsageError{name + " is " + std::to_string(value) + " bytes: make it at least " +
                      std::to_string(kSmallestLimit)};
   }
+}
+
+void check_range(const std::string& name, std::size_t value, std::size_t least, std::size_t most) {
+  if (value < least || value > most) {
+    throw UsageError{name + " is " + std::to_string(value) + ": make it " + std::to_string(least) +
+                     " to " + std::to_string(most)};
+  }
+}
+
+void check_enrolment(const channel::Enrolment& enrolment, Subnet subnet,
+                     std::size_t largest_message) {
+  const std::string& name = enrolment.name;
+  check_range("the length of the group's name", name.size(), 1, kMaxGroupName);
+  if (std::ranges::any_of(name,
+                          [](unsigned char letter) { return letter < ' ' || letter == 0x7f; })) {
+    throw UsageError{"the group's name has a control character in it: use printable ones"};
+  }
+  if (!enrolment.settings) return subnet.check_reaches("owner", enrolment.owner);
+  const GroupSettings& settings = *enrolment.settings;
+  check_range("fanout", settings.fanout, 1, kMaxFanout);
+  check_range("window", settings.window, kMinGroupWindow, kMaxGroupWindow);
+  check_range("max_members", settings.max_members, 1, kMaxMembers);
+  check_range("max_message", settings.max_message, kSmallestLimit, largest_message);
+  if (settings.slow_after <= Duration{})
+    throw UsageError{"slow_after is not above zero: give a time"};
 }
 
 }  // namespace
@@ -38,6 +61,54 @@ bool EndpointTable::settle_some(std::size_t most) noexcept {
 }
 
 std::shared_ptr<channel::Channel> EndpointTable::open(const EndpointOptions& options) {
+  const std::size_t most = keeps_state(options.mode) ? SIZE_MAX : transport::kMaxPlainPayload;
+  return add(options, std::min(facts_.frame_payload, most)).shared_channel();
+}
+
+std::shared_ptr<channel::Channel> EndpointTable::enrol(const EndpointOptions& options,
+                                                       const channel::Enrolment& enrolment) {
+  check_enrolment(enrolment, facts_.subnet, shared_.arena->largest_block());
+  multicast::Context& context = groups().context();
+  if (enrolment.settings && groups().owns(enrolment.name)) {
+    throw Error{"this node has a group '" + enrolment.name +
+                "' already: join it, or choose another name"};
+  }
+  Endpoint& endpoint = add(options, context.cell_payload);
+  endpoint.make_member(std::make_unique<Member>(
+      endpoint, shared_, context, enrolment.name,
+      enrolment.settings ? facts_.subnet.host : enrolment.owner, enrolment.options));
+  if (enrolment.settings) {
+    groups().create(*endpoint.member(), *enrolment.settings);
+  } else {
+    groups().join(*endpoint.member());
+  }
+  return endpoint.shared_channel();
+}
+
+multicast::Groups& EndpointTable::groups() {
+  if (shared_.groups) return *shared_.groups;
+  if (transport_.is_bound(kGroupPort)) {
+    throw Error{"groups need port " + std::to_string(kGroupPort) + " of " +
+                to_string(facts_.subnet.host) + ", which an endpoint has: give that another"};
+  }
+  shared_.groups = std::make_unique<multicast::Groups>(groups_config_, transport_, shared_.reserve,
+                                                       shared_.tally);
+  return *shared_.groups;
+}
+
+std::vector<Peer> EndpointTable::members(channel::Channel& channel) {
+  const multicast::Member* const member = endpoint_of(channel).member();
+  return member != nullptr ? groups().members_beside(*member) : std::vector<Peer>{};
+}
+
+bool EndpointTable::leave(channel::Channel& channel) {
+  multicast::Member* const member = endpoint_of(channel).member();
+  if (member == nullptr) return true;
+  if (member->state < multicast::Member::State::leaving) groups().leave(*member);
+  return member->state == multicast::Member::State::ended;
+}
+
+Endpoint& EndpointTable::add(const EndpointOptions& options, std::size_t frame_payload) {
   check_limit("receive_budget", options.receive_budget);
   check_limit("send_budget", options.send_budget);
   check_limit("max_message", options.max_message);
@@ -45,17 +116,15 @@ std::shared_ptr<channel::Channel> EndpointTable::open(const EndpointOptions& opt
   facts.options = options;
   facts.options.address = facts.subnet.host;
   facts.options.port = choose_port(options.port);
-  if (!keeps_state(options.mode)) {
-    facts.frame_payload = std::min(facts.frame_payload, transport::kMaxPlainPayload);
-  }
+  facts.frame_payload = frame_payload;
+  facts.incarnation = transport_.secrets().draw_name<Incarnation>();
   // What can never fit must fail at its sender, not wait for room.
   facts.options.max_message = std::min(
       {options.max_message, shared_.arena->largest_block(), transport::Reassembler::kMaxMessage});
   auto channel = std::make_shared<channel::Channel>(facts, shared_.arena);
   auto endpoint = std::make_unique<Endpoint>(channel, shared_, unsettled_);
   static_cast<void>(intake_.add(*endpoint));
-  endpoints_.emplace(facts.options.port, std::move(endpoint));
-  return channel;
+  return *endpoints_.emplace(facts.options.port, std::move(endpoint)).first->second;
 }
 
 std::uint16_t EndpointTable::choose_port(std::uint16_t wanted) {
@@ -81,12 +150,14 @@ void EndpointTable::stop_receiving(channel::Channel& channel) {
   Endpoint& endpoint = endpoint_of(channel);
   endpoint.settle();
   transport_.stop_receiving(endpoint);
+  transport_.on_room(endpoint);
 }
 
 void EndpointTable::stop_sending(channel::Channel& channel) {
   for (const auto& outbox : channel.outboxes()) intake_.take_written(*outbox);
   Endpoint& endpoint = endpoint_of(channel);
   transport_.stop_sending(endpoint);
+  if (multicast::Member* const member = endpoint.member()) groups().expel(*member);
   endpoint.settle();
 }
 

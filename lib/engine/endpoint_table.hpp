@@ -14,13 +14,22 @@ namespace pollux::engine {
 class EndpointTable final : public channel::Control {
  public:
   /// `facts` lacks only each endpoint's options.
-  EndpointTable(const channel::Channel::Facts& facts, Shared& shared, Intake& intake) noexcept
-      : facts_{facts}, shared_{shared}, transport_{shared.transport}, intake_{intake} {}
+  EndpointTable(const channel::Channel::Facts& facts, const multicast::Groups::Config& groups,
+                Shared& shared, Intake& intake) noexcept
+      : facts_{facts},
+        groups_config_{groups},
+        shared_{shared},
+        transport_{shared.transport},
+        intake_{intake} {}
 
   /// Looks at up to `most` of the endpoints that wait for their application.
   bool settle(std::size_t most) noexcept { return !unsettled_.empty() && settle_some(most); }
 
   [[nodiscard]] std::shared_ptr<channel::Channel> open(const EndpointOptions& options) override;
+  [[nodiscard]] std::shared_ptr<channel::Channel> enrol(
+      const EndpointOptions& options, const channel::Enrolment& enrolment) override;
+  [[nodiscard]] std::vector<Peer> members(channel::Channel& channel) override;
+  [[nodiscard]] bool leave(channel::Channel& channel) override;
   [[nodiscard]] channel::Outbox& add_outbox(channel::Channel& channel) override;
   [[nodiscard]] bool stop_serving(channel::Channel& channel) override {
     return endpoint_of(channel).stop_serving();
@@ -40,12 +49,15 @@ class EndpointTable final : public channel::Control {
 
  private:
   bool settle_some(std::size_t most) noexcept;
+  [[nodiscard]] Endpoint& add(const EndpointOptions& options, std::size_t frame_payload);
+  [[nodiscard]] multicast::Groups& groups();
   [[nodiscard]] std::uint16_t choose_port(std::uint16_t wanted);
   [[nodiscard]] Endpoint& endpoint_of(const channel::Channel& channel) const {
     return *endpoints_.at(channel.facts().options.port);
   }
 
   channel::Channel::Facts facts_;
+  multicast::Groups::Config groups_config_;
   Shared& shared_;
   transport::Transport& transport_;
   Intake& intake_;

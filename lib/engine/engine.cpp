@@ -50,6 +50,11 @@ class Engine::Parts {
       intake{shared},
       endpoints{
           {.subnet = interface.subnet(), .frame_payload = transport::frame_payload_for(config.mtu)},
+          {.address = config.address,
+           .frame_payload = transport::frame_payload_for(config.mtu),
+           .largest_cell = transport::frame_payload_for(kMaxMtu),
+           .peer_timeout = config.peer_timeout,
+           .devices_read = link.traits().needs_mapping},
           shared,
           intake},
       port{link} {

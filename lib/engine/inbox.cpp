@@ -48,6 +48,12 @@ bool Inbox::write(const InboxItem& item) noexcept {
   if (const auto* const scattered = std::get_if<InboxItem::Scattered>(&item.content)) {
     return write(Report::scattered, scattered->from, scattered->message);
   }
+  if (const auto* const copied = std::get_if<InboxItem::Copied>(&item.content)) {
+    return write(Report::lent, copied->from, copied->block.bytes());
+  }
+  if (const auto* const numbering = std::get_if<InboxItem::Numbering>(&item.content)) {
+    return write(Report::numbering, numbering->next);
+  }
   if (const auto* const event = std::get_if<Event>(&item.content)) return report({*event});
   return true;
 }
@@ -84,8 +90,11 @@ void Inbox::destroy(InboxItem& item) noexcept {
     std::destroy_n(scattered->packets, scattered->message.pieces.size());
     mailbox_.budget.unlend(scattered->message.pieces.size());
     shared_.arena->give(scattered->block);
+  } else if (const auto* const copied = std::get_if<InboxItem::Copied>(&item.content)) {
+    mailbox_.budget.remove_unread(InboxItem::Copied::charge_for(copied->block));
+    shared_.arena->give(copied->block.memory);
   } else if (const auto* const event = std::get_if<Event>(&item.content)) {
-    mailbox_.budget.remove_unread(charge_for(*event));
+    mailbox_.budget.remove_event(charge_for(*event));
   }
   shared_.items.destroy(&item);
 }

@@ -31,7 +31,7 @@ class Inbox : Pinned {
   }
 
   void notify(const Event& event) noexcept {
-    mailbox_.budget.add_unread(charge_for(event));
+    mailbox_.budget.add_event(charge_for(event));
     add(event);
   }
 
@@ -48,9 +48,9 @@ class Inbox : Pinned {
   /// A copy of this much in the ring is cheaper than a loan, and saves the reader a cache miss.
   static constexpr std::size_t kCopiedUpTo = 256 - channel::RingMemory::kHeader - sizeof(Peer);
 
-  /// Peers can send notices without end, so those count against the budget.
+  /// Peers can cause notices and changes to a group without end, so those count against the budget.
   [[nodiscard]] static std::size_t charge_for(const Event& event) noexcept {
-    return event.kind == Event::Kind::written ? sizeof(InboxItem) : 0;
+    return event.kind >= Event::Kind::written ? sizeof(InboxItem) : 0;
   }
 
   [[nodiscard, gnu::always_inline]] bool copy(const transport::Delivery& delivery) noexcept {

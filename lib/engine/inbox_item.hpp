@@ -26,6 +26,18 @@ struct InboxItem : QueueHook {
     /// What it counts for in the budget.
     std::size_t charge = 0;
   };
+  /// Packed messages in a block of the arena.
+  struct Copied {
+    [[nodiscard]] static std::size_t charge_for(const channel::Block& block) noexcept {
+      return block.memory.size() + sizeof(InboxItem);
+    }
+
+    Peer from;
+    channel::Block block;
+  };
+  struct Numbering {
+    std::uint64_t next = 0;
+  };
   struct Scattered {
     Peer from;
     channel::Pieces message;
@@ -38,7 +50,7 @@ struct InboxItem : QueueHook {
   InboxItem(std::in_place_t /*tag*/, Content&& given) noexcept
       : content{std::forward<Content>(given)} {}
 
-  std::variant<Frame, Placed, Scattered, Event, transport::Receipt> content;
+  std::variant<Frame, Placed, Copied, Numbering, Scattered, Event, transport::Receipt> content;
   /// The loan ends when the ring is released up to here.
   channel::RingPosition until = 0;
 };

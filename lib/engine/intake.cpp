@@ -171,6 +171,7 @@ void Intake::record_return(transport::FlowSender& flow,
   if (record.kind != Request::packed) [[unlikely]] {
     if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());
     if (record.kind == Request::unwatch) return transport_.unwatch(endpoint, target.peer());
+    if (record.kind == Request::barrier) return endpoint.member()->enter_barrier();
     if (record.kind == Request::post) return endpoint.post(load<channel::Block>(rest.data()));
     const auto note = load<channel::Note>(rest.data());
     rest = rest.subspan(sizeof note);
@@ -213,7 +214,7 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
   }
   if (submission.remote) store(room.data(), head_for(access, submission.label.tag, size));
 
-  const transport::LargeContent content{block.memory, block.size, reads ? size : 0,
+  const transport::LargeContent content{block.memory, block.size, reads ? size : 0, 0,
                                         shared_.arena->is_lendable(block.memory.data())};
   submission.packed = {room.data(), end};
   submission.large = &content;

@@ -76,8 +76,11 @@ class Intake : Pinned {
   void apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest, bool copied,
                    bool alone) noexcept;
   void submit(Endpoint& endpoint, const transport::Submission& submission, bool alone) noexcept {
-    if (!alone || !transport_.try_send_ahead(endpoint, submission))
+    if (multicast::Member* const member = endpoint.member()) [[unlikely]] {
+      member->submit(submission);
+    } else if (!alone || !transport_.try_send_ahead(endpoint, submission)) {
       transport_.submit(endpoint, submission);
+    }
     tally_.add(Counter::messages_sent, submission.messages);
   }
 

@@ -5,5 +5,6 @@ engine_sources = files(
   'engine.cpp',
   'inbox.cpp',
   'intake.cpp',
+  'member.cpp',
   'placement.cpp',
 )

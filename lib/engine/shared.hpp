@@ -10,6 +10,7 @@
 #include "bulk/remote_memory.hpp"
 #include "channel/arena.hpp"
 #include "engine/inbox_item.hpp"
+#include "multicast/groups.hpp"
 #include "transport/transport.hpp"
 
 namespace pollux::engine {
@@ -39,6 +40,8 @@ struct Shared : Pinned {
   Slab<bulk::Transfer> transfers{transport::kMaxPeers};
   /// Every item stands for a frame, a message under some budget, or a peer.
   Slab<InboxItem> items{std::size_t{1} << 25U};
+  /// Null until the first member opens.
+  std::unique_ptr<multicast::Groups> groups;
 };
 
 }  // namespace pollux::engine

@@ -142,7 +142,7 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
 [[gnu::always_inline]] inline bool Dispatcher::continue_rally(pmd::Packet& packet) noexcept {
   if (!last_.is_like(packet)) return false;
   const PeerRecord* const peer = context_.peers.find(last_.route());
- if (!is_inbound(peer, last_.token()) || peer->receiver == nullptr || !can_put_off(*peer))
+  if (!is_inbound(peer, last_.token()) || peer->receiver == nullptr || !can_put_off(*peer))
     return false;
   last_.note_like(packet);
   return put_off_ = peer->receiver->take_lone(LoneHead::of(packet).seq(), packet);
@@ -343,7 +343,7 @@ void Dispatcher::close_inbound(PeerRecord& peer) noexcept {
 
 Mailbox* Dispatcher::receiving_mailbox(const net::Route& route, const Frame& frame) noexcept {
   Mailbox* const mailbox = mailbox_at(route.local_port);
-  if (mailbox != nullptr && mailbox->receiving) return mailbox;
+  if (mailbox != nullptr && mailbox->receiving && mailbox->accepts_peers) return mailbox;
   refuse(route, frame, Refusal::no_port, Counter::drop_no_port);
   return nullptr;
 }

@@ -13,6 +13,7 @@
 #include "pmd-glue/packet.hpp"
 #include "transport/parcel.hpp"
 #include "transport/peer_table.hpp"
+#include "transport/prober.hpp"
 #include "transport/receive_budget.hpp"
 #include "transport/scheduler.hpp"
 
@@ -85,6 +86,9 @@ class Mailbox : Pinned {
   const EndpointOptions options;
   const Incarnation incarnation;
   bool receiving = true;
+  bool accepts_peers = true;
+  /// The longest gap between its probes.
+  Duration watch_pace = kLongestProbeInterval;
   ReceiveBudget budget;
   /// Receivers that have run out of room. Wake them when there is more.
   WaitingTasks starved;

@@ -53,6 +53,8 @@ struct LargeContent {
   std::span<std::byte> block;
   std::size_t in_block = 0;
   std::size_t size = 0;
+  /// How many of its first bytes are Pollux's own, and so not counted when they are copied.
+  std::uint32_t overhead = 0;
   bool lendable = false;
 };
 
@@ -158,6 +160,9 @@ struct Parcel : QueueHook, Pinned {
 /// Makes, fills and frees parcels.
 class ParcelStore {
  public:
+  /// Far more than the budgets of a node's threads come to. Past it, their rings back up.
+  static constexpr std::size_t kMaxParcels = std::size_t{1} << 21U;
+
   explicit ParcelStore(std::size_t frame_payload)
       : pages_{frame_payload + kLabelRoom, kMaxParcels} {}
 
@@ -205,8 +210,6 @@ class ParcelStore {
   }
 
  private:
-  /// Far more than the budgets of a node's threads come to. Past it, their rings back up.
-  static constexpr std::size_t kMaxParcels = std::size_t{1} << 21U;
   static constexpr std::size_t kLabelRoom = 32 * sizeof(Label);
 
   [[nodiscard]] static std::size_t needed(const Parcel& parcel,

@@ -13,14 +13,13 @@ inline constexpr Duration kLongestProbeInterval = std::chrono::milliseconds{100}
 /// When to ask a peer for an answer, and when to give it up.
 class Prober {
  public:
-  explicit Prober(Duration peer_timeout) noexcept : timeout_{peer_timeout} {}
+  explicit Prober(Duration peer_timeout, Duration watch_pace = kLongestProbeInterval) noexcept
+      : timeout_{peer_timeout}, slowest_{std::min(peer_timeout / 20, watch_pace)} {}
 
   [[nodiscard]] Instant deadline() const noexcept { return deadline_; }
   [[nodiscard]] Duration silence() const noexcept { return silence_; }
   /// The pace for a peer that is only watched. A death is then seen at most 5% late.
-  [[nodiscard]] Duration slowest() const noexcept {
-    return std::min(timeout_ / 20, kLongestProbeInterval);
-  }
+  [[nodiscard]] Duration slowest() const noexcept { return slowest_; }
 
   /// An answer is due within `patience`. An earlier deadline stands, or steady sending would put
   /// off a repair for ever.
@@ -66,6 +65,7 @@ class Prober {
   static constexpr Duration kLateness = std::chrono::milliseconds{10};
 
   Duration timeout_;
+  Duration slowest_;
   Instant deadline_ = kNever;
   /// When the last probe left, if it is unanswered.
   Instant asked_at_ = kNever;

@@ -76,6 +76,19 @@ class ReceiveBudget {
       placing_bytes_ -= size;
     }
   }
+  /// Bytes that wait for the application, and the part of them that is events.
+  [[nodiscard]] std::size_t unread() const noexcept {
+    return unread_bytes_ + unread_frames_ * port_->packet_bytes;
+  }
+  [[nodiscard]] std::size_t unread_events() const noexcept { return event_bytes_; }
+  void add_event(std::size_t size) noexcept {
+    unread_bytes_ += size;
+    event_bytes_ += size;
+  }
+  void remove_event(std::size_t size) noexcept {
+    unread_bytes_ -= size;
+    event_bytes_ -= size;
+  }
   void add_unread(std::size_t size) noexcept { unread_bytes_ += size; }
   void remove_unread(std::size_t size) noexcept { unread_bytes_ -= size; }
 
@@ -97,6 +110,7 @@ class ReceiveBudget {
   std::size_t unread_frames_ = 0;
   std::size_t held_frames_ = 0;
   std::size_t unread_bytes_ = 0;
+  std::size_t event_bytes_ = 0;
   std::size_t placing_bytes_ = 0;
   bool placing_beyond_ = false;
 };

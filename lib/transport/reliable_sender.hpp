@@ -40,7 +40,7 @@ class ReliableSender : public Sender {
       : Sender{context, peer, frame_payload},
         flights_{context.flights},
         window_{context.parameters.congestion, context.secrets.draw()},
-        prober_{context.parameters.peer_timeout} {
+        prober_{context.parameters.peer_timeout, peer.mailbox.watch_pace} {
     restart(first);
   }
 

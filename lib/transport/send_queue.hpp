@@ -19,9 +19,14 @@ struct Segment {
 
   /// Without the lengths between packed messages.
   [[nodiscard]] std::size_t payload_size() const noexcept {
-    if (type != FrameType::packed) return length;
+    if (type != FrameType::packed) return length - overhead();
     const std::size_t messages = length == parcel->used ? parcel->messages : count_packed(bytes());
     return length - messages * sizeof(PackedLength);
+  }
+
+  [[nodiscard]] std::size_t overhead() const noexcept {
+    const std::uint64_t all = parcel->large.overhead;
+    return std::min<std::size_t>(all - std::min(all, offset), length);
   }
 
   /// Writes what comes between the header and the payload, and returns its end.

@@ -59,7 +59,7 @@ bool Sender::attach(pmd::Packet& packet, std::byte* body, const Segment& segment
   packet.resize(static_cast<std::size_t>(body - packet.data()));
   if (chain) packet.append(std::move(chain));
   segment.parcel->lent = true;
-  if (copied != 0) context_.tally.add(Counter::bytes_copied, copied);
+  context_.tally.add(Counter::bytes_copied, copied - std::min(copied, segment.overhead()));
   return true;
 }
 

@@ -10,6 +10,7 @@ unit_sources = files(
   'settings_test.cpp',
   'time_test.cpp',
   'transport_test.cpp',
+  'tree_test.cpp',
   'turn_lock_test.cpp',
 )
 

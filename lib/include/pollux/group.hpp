@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -83,6 +85,7 @@ class Group {
 
   explicit Group(Endpoint endpoint) noexcept;
 
+  void await_join(std::string_view name, const std::string& owner) const;
   [[nodiscard]] bool is_too_large(std::size_t size) const noexcept;
 
   Endpoint endpoint_;

@@ -14,8 +14,10 @@
 namespace pollux {
 
 namespace channel {
+class Driver;
 class Host;
-}
+struct Enrolment;
+}  // namespace channel
 
 /// A process's place on the network. Any thread may call it. Its engines run until it and all of
 /// its endpoints, senders and regions have gone.
@@ -56,6 +58,9 @@ class Node {
   [[nodiscard]] const std::vector<std::string>& arguments() const noexcept { return arguments_; }
 
  private:
+  [[nodiscard]] channel::Driver& driver_at(Ipv4 address) const;
+  [[nodiscard]] Group enter(const channel::Enrolment& enrolment);
+
   std::shared_ptr<channel::Host> host_;
   std::vector<std::string> arguments_;
 };

@@ -31,6 +31,9 @@ enum class Receive : std::uint8_t {
   scattered,  ///< Not copied: lent as the frames' pieces, while the port can spare them.
 };
 
+/// The least that a budget or `max_message` may be: room for a few of the largest frames.
+inline constexpr std::size_t kSmallestLimit = std::size_t{16} << 10U;
+
 struct EndpointOptions {
   /// 0 picks a free one.
   std::uint16_t port = 0;
