@@ -13,20 +13,24 @@ Order either_order() { return GENERATE(Order::sender, Order::total); }
 
 TEST_CASE("every member gets every member's messages once and in order", "[groups]") {
   const Order order = either_order();
-  Circle net{5, {.fanout = GENERATE(1U, 2U, 4U), .order = order}, {},
+  Circle net{5,
+             {.fanout = GENERATE(1U, 2U, 4U), .order = order},
+             {},
              {.progress = GENERATE(Progress::dedicated, Progress::inlined)}};
   net.join(net.members[2].host);
-  net.faults().set(kFaultMix);
+  net.faults().set_rates(kFaultMix);
   for (GroupActor& member : net.members) {
     member.post(50);
-    for (const std::size_t size : {1399U, 1400U, 1401U, 1402U, 1403U, 2804U, 100'000U}) member.post(1, size);
+    for (const std::size_t size : {1399U, 1400U, 1401U, 1402U, 1403U, 2804U, 100'000U})
+      member.post(1, size);
   }
 
   for (GroupActor& member : net.members) member.await_event(Kind::completed, 57);
   net.run_for(1ms);
 
   for (GroupActor& member : net.members) {
-    for (const GroupActor& sender : net.members) CHECK(member.from[sender.group.self()] == one_to(57));
+    for (const GroupActor& sender : net.members)
+      CHECK(member.from[sender.group.self()] == one_to(57));
     if (order == Order::total) CHECK(member.sequence == net.members[0].sequence);
   }
 }
@@ -34,7 +38,8 @@ TEST_CASE("every member gets every member's messages once and in order", "[group
 TEST_CASE("members hear who joins and leaves, and the owner's leaving ends the group", "[groups]") {
   Circle net{3};
   GroupActor& owner = net.members[0];
-  const std::vector<Peer> all{owner.group.self(), net.members[1].group.self(), net.members[2].group.self()};
+  const std::vector<Peer> all{owner.group.self(), net.members[1].group.self(),
+                              net.members[2].group.self()};
   for (const GroupActor& member : net.members) {
     CHECK(member.group.members() == all);
     CHECK(member.events_of(Kind::joined).size() == 3);
@@ -85,7 +90,8 @@ TEST_CASE("a joiner misses nothing that is sent once its join is announced", "[g
   net.run_for(50us);
 
   Host& host = net.add_host();
-  GroupActor& joiner = net.members.emplace_back(host, host.node().start_join("circle", "192.0.2.1"));
+  GroupActor& joiner =
+      net.members.emplace_back(host, host.node().start_join("circle", "192.0.2.1"));
   sender.await_event(Kind::joined, 4);
   sender.post(10);
   sender.await_event(Kind::completed, 30);
@@ -97,7 +103,8 @@ TEST_CASE("a joiner misses nothing that is sent once its join is announced", "[g
   CHECK(net.members[2].from[sender.group.self()] == one_to(30));
 }
 
-TEST_CASE("a relay's death costs nobody a message, and a sender's leaves no part of one", "[groups]") {
+TEST_CASE("a relay's death costs nobody a message, and a sender's leaves no part of one",
+          "[groups]") {
   Circle net{5, {.fanout = 1, .order = either_order()}};
   GroupActor& sender = net.members[1];
   sender.post(10, 500'000);
@@ -207,7 +214,8 @@ TEST_CASE("a barrier waits for every member, and for what each has sent", "[grou
   net.join(net.members[3].host);
   GroupActor& late = net.members[4];
   for (Number round = 1; round <= 3; ++round) {
-    for (std::size_t i = 0; i < 4; ++i) CHECK(net.members[i].group.barrier(1ms) == Status::timed_out);
+    for (std::size_t i = 0; i < 4; ++i)
+      CHECK(net.members[i].group.barrier(1ms) == Status::timed_out);
     require_ok(late.group.try_send(as_bytes(numbered(round, 1 << 20))));
     CHECK(late.group.barrier() == Status::ok);
     for (std::size_t i = 0; i < 4; ++i) {
@@ -241,7 +249,8 @@ TEST_CASE("what is wrong with a group is named", "[groups]") {
   const MemberOptions brief{.timeout = 300ms};
 
   CHECK_THROWS_WITH(node.join("circle", "192.0.2.1"), Contains("max_members"));
-  CHECK_THROWS_WITH(node.join("circel", "192.0.2.1", brief), Contains("'circel'") && Contains("no group of that name"));
+  CHECK_THROWS_WITH(node.join("circel", "192.0.2.1", brief),
+                    Contains("'circel'") && Contains("no group of that name"));
   CHECK_THROWS_WITH(node.join("circle", "192.0.2.99", brief), Contains("start the owner"));
   CHECK_THROWS_WITH(node.join("circle", "198.51.100.1"), Contains("outside this node's network"));
   CHECK_THROWS_WITH(node.join("circle", "192.0.2.1:5"), Contains("not a port"));
@@ -249,7 +258,8 @@ TEST_CASE("what is wrong with a group is named", "[groups]") {
   CHECK_THROWS_WITH(node.create_group("a\nb"), Contains("control character"));
   CHECK_THROWS_WITH(node.create_group("wide", {.fanout = 0}), Contains("fanout is 0"));
   CHECK_THROWS_WITH(net.members[0].host.node().create_group("circle"), Contains("already"));
-  CHECK(net.members[1].group.try_send(as_bytes(numbered(1, kSmallestLimit + 1))) == Status::too_large);
+  CHECK(net.members[1].group.try_send(as_bytes(numbered(1, kSmallestLimit + 1))) ==
+        Status::too_large);
 }
 
 }  // namespace

@@ -19,15 +19,18 @@ TEST_CASE("a rally of lone messages holds through changes of size and faults", "
   const HostOptions host{.progress = Progress::inlined, .reaction = 300us};
   Endpoint alice = net.add_host(host).open();
   Endpoint bob = net.add_host(host).open();
-  if (GENERATE(false, true)) net.faults().set(kFaultMix);
-  const auto message = [](Number number) { return numbered(number, number % 7 == 0 ? 4 + number : 32); };
+  if (GENERATE(false, true)) net.faults().set_rates(kFaultMix);
+  const auto message = [](Number number) {
+    return numbered(number, number % 7 == 0 ? 4 + number : 32);
+  };
   Peer to_alice;
   Peer to_bob{bob.address()};
   Numbers pings;
   Numbers pongs;
 
   require_ok(alice.try_send(to_bob, as_bytes(message(1))));
-  for (const Instant end = net.now() + 1s; pongs.size() < 500 && net.now() < end; net.run_for(500ns)) {
+  for (const Instant end = net.now() + 1s; pongs.size() < 500 && net.now() < end;
+       net.run_for(500ns)) {
     if (const Number ping = next_number(bob, to_alice)) {
       pings.push_back(ping);
       require_ok(bob.try_send(to_alice, as_bytes(message(ping))));

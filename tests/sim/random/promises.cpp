@@ -251,6 +251,7 @@ bool is_true(const History& history, const Life& life, const Sighting& seen) {
     case Cause::region_closed: return seen.event.tag >= kFirstOperation;
     case Cause::none:
     case Cause::too_many_peers: return false;
+    default: break;
   }
   return false;
 }
