@@ -31,7 +31,7 @@ struct LoneHead {
 
   [[nodiscard]] Header header() const noexcept { return load<Header>(transport.data()); }
   [[nodiscard]] Seq seq() const noexcept { return load<Seq>(&transport[offsetof(Header, seq)]); }
-[[nodiscard]] std::size_t message_size() const noexcept {
+  [[nodiscard]] std::size_t message_size() const noexcept {
     return load<PackedLength>(length.data());
   }
 
@@ -46,14 +46,14 @@ class LastFrame {
  public:
   [[nodiscard]] const net::Route& route() const noexcept { return route_; }
   [[nodiscard]] Token token() const noexcept { return token_; }
-[[nodiscard]] Header header() const noexcept { return std::bit_cast<LoneHead>(words_).header(); }
+  [[nodiscard]] Header header() const noexcept { return std::bit_cast<LoneHead>(words_).header(); }
 
   /// For a sound frame, of at least a `LoneHead`.
   void note(const net::Route& route, const pmd::Packet& frame) noexcept {
     route_ = route;
     note_like(frame);
     const LoneHead& head = LoneHead::of(frame);
-token_ = head.header().token;
+    token_ = head.header().token;
     // A checksum must be checked, and flags and marks must be answered.
     is_plain_ = head.datagram.udp.checksum == 0 && head.header().flags == 0 &&
                 head.header().type() == FrameType::packed &&
@@ -94,7 +94,7 @@ token_ = head.header().token;
 
   Words words_{};
   net::Route route_;
-Token token_ = Token::none;
+  Token token_ = Token::none;
   bool is_plain_ = false;
 };
 
