@@ -223,6 +223,7 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
     submit(endpoint, submission, alone);
   } else {
     transport_.refuse(endpoint, submission, Cause::region_closed, {});
+    tally_.add(Counter::messages_sent);
   }
 }
 

@@ -1,4 +1,5 @@
 engine_sources = files(
+  'checked_options.cpp',
   'endings.cpp',
   'endpoint.cpp',
   'endpoint_table.cpp',

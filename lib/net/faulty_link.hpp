@@ -49,9 +49,6 @@ class FaultyLink final : public pmd::Link {
     return inner_.bytes_copied();
   }
 
-  /// Whether it still has frames that later calls will send.
-  [[nodiscard]] bool holds_frames() const noexcept { return held_count_ + queue_end_ != 0; }
-
  private:
   struct Held {
     pmd::Packet packet;

@@ -29,43 +29,43 @@ void check_range(const char* flag, Number value, Number least, Number most, cons
                    ": give a host's address and prefix length, like 192.0.2.1/24"};
 }
 
-bool names_a_host(const Interface& interface) {
-  const auto bits = static_cast<std::uint32_t>(interface.address);
+bool names_a_host(const Subnet& subnet) {
+  const auto bits = static_cast<std::uint32_t>(subnet.host);
   const std::uint32_t first_byte = bits >> 24U;
   if (first_byte == 0 || first_byte >= 224) return false;
   // The two smallest kinds of network keep no address for themselves or for broadcasts.
-  if (interface.prefix_length >= 31) return true;
-  const std::uint32_t host_mask = ~std::uint32_t{0} >> interface.prefix_length;
+  if (subnet.prefix_length >= 31) return true;
+  const std::uint32_t host_mask = ~std::uint32_t{0} >> subnet.prefix_length;
   return (bits & host_mask) != 0 && (bits & host_mask) != host_mask;
 }
 
 }  // namespace
 
-Interface Interface::parse(std::string_view text) {
+Subnet parse_subnet(std::string_view text) {
   const std::size_t slash = text.find('/');
-  Interface interface;
+  Subnet subnet{.prefix_length = 24};
   try {
-    interface.address = parse_ipv4(text.substr(0, slash));
+    subnet.host = parse_ipv4(text.substr(0, slash));
   } catch (const UsageError&) {
     refuse_address(text, "is not an IPv4 address");
   }
   if (slash != std::string_view::npos) {
     const char* const end = text.data() + text.size();
-    const auto read = std::from_chars(text.data() + slash + 1, end, interface.prefix_length);
-    if (read.ec != std::errc{} || read.ptr != end || interface.prefix_length < 1 ||
-        interface.prefix_length > 32) {
+    const auto read = std::from_chars(text.data() + slash + 1, end, subnet.prefix_length);
+    if (read.ec != std::errc{} || read.ptr != end || subnet.prefix_length < 1 ||
+        subnet.prefix_length > 32) {
       refuse_address(text, "has no prefix length from 1 to 32");
     }
   }
-  if (!names_a_host(interface)) refuse_address(text, "is a network, broadcast or group address");
-  return interface;
+  if (!names_a_host(subnet)) refuse_address(text, "is a network, broadcast or group address");
+  return subnet;
 }
 
 void check_peer_timeout(double seconds) {
   check_range("--peer-timeout", seconds, kMinPeerTimeoutSeconds, kMaxPeerTimeoutSeconds, "seconds");
 }
 
-std::vector<Interface> check_values(const Settings& settings) {
+std::vector<Subnet> check_values(const Settings& settings) {
   check_range("--mtu", settings.mtu, engine::kMinMtu, engine::kMaxMtu, "a size");
   check_peer_timeout(std::chrono::duration<double>{settings.peer_timeout}.count());
   if (settings.mbufs != 0) check_range("--mbufs", settings.mbufs, kMinMbufs, kMaxMbufs, "a count");
@@ -74,18 +74,18 @@ std::vector<Interface> check_values(const Settings& settings) {
   check_range("--reorder", settings.reorder, 0.0, 1.0, "a fraction");
   check_range("--corrupt", settings.corrupt, 0.0, 1.0, "a fraction");
 
-  std::vector<Interface> interfaces;
+  std::vector<Subnet> subnets;
   for (const std::string& text : settings.address) {
-    const Interface interface = Interface::parse(text);
-    if (std::ranges::count(interfaces, interface.address, &Interface::address) != 0) {
+    const Subnet subnet = parse_subnet(text);
+    if (std::ranges::count(subnets, subnet.host, &Subnet::host) != 0) {
       throw UsageError{"--address " + text + " is given twice: give each port its own"};
     }
-    interfaces.push_back(interface);
+    subnets.push_back(subnet);
   }
-  return interfaces;
+  return subnets;
 }
 
-std::vector<Interface> check_for_launch(const Settings& settings) {
+std::vector<Subnet> check_for_launch(const Settings& settings) {
   if (settings.eal.empty()) {
     throw UsageError{
         "there are no EAL arguments: give them first and end them with '--', as in "

@@ -45,17 +45,17 @@ bool chooses_inline(Progress progress, const pmd::Eal& eal) noexcept {
 
 }  // namespace
 
-LaunchedHost::LaunchedHost(const Settings& settings, std::span<const Interface> interfaces)
+LaunchedHost::LaunchedHost(const Settings& settings, std::span<const Subnet> subnets)
     : platform_{settings.eal,
-                {.ports = interfaces.size(),
+                {.ports = subnets.size(),
                  .max_frame = settings.mtu + kEthernetHeaderBytes,
                  .packets = settings.mbufs}},
       runs_inline_{chooses_inline(settings.progress, platform_.eal())},
       idle_{settings.idle} {
   const net::Faults faults{settings.drop, settings.duplicate, settings.reorder, settings.corrupt};
-  for (std::size_t i = 0; i < interfaces.size(); ++i) {
-    const engine::Config config{.address = interfaces[i].address,
-                                .prefix_length = interfaces[i].prefix_length,
+  for (std::size_t i = 0; i < subnets.size(); ++i) {
+    const engine::Config config{.address = subnets[i].host,
+                                .prefix_length = subnets[i].prefix_length,
                                 .mtu = settings.mtu,
                                 .peer_timeout = settings.peer_timeout,
                                 .hugepages = platform_.eal().on_hugepages()};

@@ -87,5 +87,32 @@ TEST_CASE("after start-up, nothing on the data path allocates from the heap", "[
   CHECK(outcome.failures == 1);
 }
 
+TEST_CASE("nor do groups, through sends, a death and its repair", "[allocation]") {
+  Story net;
+  net.faults().set_rates(kFaultMix);
+  std::vector<Group> members;
+  members.push_back(net.add_host().node().create_group(
+      "g", {.fanout = 1, .order = GENERATE(Order::sender, Order::total)}));
+  while (members.size() < 4) members.push_back(net.add_host().node().join("g", "192.0.2.1"));
+  const std::string text = numbered(1, 20'000);
+  const auto allocations = [&] {
+    return test::heap_allocations() - net.scheduler().heap_allocations();
+  };
+  net.hosts()[1].kill();
+  std::size_t taken = 0;
+  std::size_t received = 0;
+
+  const std::uint64_t before = allocations();
+  for (std::size_t size = 4; size < text.size(); size *= 2) {
+    if (members[0].try_send(as_bytes(text).first(size)) == Status::ok) ++taken;
+  }
+  net.run_for(5s);
+  members[3].poll([&](const GroupMessage& /*message*/) { ++received; });
+  const std::uint64_t after = allocations();
+
+  CHECK(after == before);
+  CHECK((taken == 13 && received == taken));
+}
+
 }  // namespace
 }  // namespace pollux::sim

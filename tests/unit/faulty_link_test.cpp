@@ -100,9 +100,7 @@ TEST_CASE("a held frame leaves even if none follows it", "[faults]") {
   bench.offer(1);
 
   CHECK(bench.wire.frames.empty());
-  CHECK(bench.link.holds_frames());
   CHECK(bench.arrivals() == first(1));
-  CHECK_FALSE(bench.link.holds_frames());
 }
 
 TEST_CASE("corruption flips one bit of a copy, and ends trust in the link", "[faults]") {

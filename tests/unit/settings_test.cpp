@@ -116,9 +116,9 @@ TEST_CASE("a wrong value gets one line that names its flag", "[settings]") {
 }
 
 TEST_CASE("an address has a prefix of 24 unless it says otherwise", "[settings]") {
-  CHECK(runtime::Interface::parse("192.0.2.1").prefix_length == 24);
-  CHECK(runtime::Interface::parse("192.0.2.0/31").prefix_length == 31);
-  CHECK(runtime::Interface::parse("192.0.2.7/16").address == Ipv4{0xc0000207});
+  CHECK(runtime::parse_subnet("192.0.2.1").prefix_length == 24);
+  CHECK(runtime::parse_subnet("192.0.2.0/31").prefix_length == 31);
+  CHECK(runtime::parse_subnet("192.0.2.7/16").host == Ipv4{0xc0000207});
 }
 
 TEST_CASE("launch checks settings that were filled in by hand", "[settings]") {
