@@ -2,3 +2,5 @@ echo_server = executable('echo_server', 'echo_server.cpp', dependencies: pollux_
 echo_client = executable('echo_client', 'echo_client.cpp', dependencies: pollux_engine)
 kv_server = executable('kv_server', 'kv_server.cpp', dependencies: pollux_engine)
 kv_client = executable('kv_client', 'kv_client.cpp', dependencies: pollux_engine)
+publisher = executable('publisher', 'publisher.cpp', dependencies: pollux_engine)
+subscriber = executable('subscriber', 'subscriber.cpp', dependencies: pollux_engine)

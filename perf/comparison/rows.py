@@ -53,7 +53,7 @@ def rate(figures: Figures) -> float:
 
 
 def copies(figures: Figures) -> float:
-    """Rounded, to leave out the few bytes that start and stop a test."""
+    """Of each payload byte. Rounded, since a frame that is sent again may be copied too."""
     return round(figures["bytes_copied"] / (figures["delivered"] * figures["size"]), 3)
 
 
@@ -175,7 +175,19 @@ MODES = tuple(
     for mode in ("unreliable", "at-least-once", "unordered", "ordered")
 )
 
-SETS = {"small": SMALL, "bulk": BULK, "modes": MODES}
-ROWS = (*SMALL, *BULK, *MODES)
+MULTICAST = tuple(
+    Row(
+        name, title, RATE,
+        Pollux(Layout.PAIR, f"--test multicast --size 32 {options}"), Pollux(Layout.PAIR, STREAM),
+        target,
+    )
+    for name, title, options, target in (
+        ("group-stream", "32 B to a group of two : stream", "", Target(0.7, 0.7)),
+        ("group-own", "the same, with own messages", "--own-messages", None),
+    )
+)
+
+SETS = {"small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST}
+ROWS = (*SMALL, *BULK, *MODES, *MULTICAST)
 
 HUGE_TRANSFER = large(5 * GIB, "--count 1")

@@ -7,14 +7,15 @@
 
 namespace pollux::perf {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, test, mode, size, window, endpoints, verify, receive, copy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, test, mode, size, window, endpoints, verify, receive, copy,
+                                   fanout, order, own_messages)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, delivered, lost, duplicated, reordered, corrupt)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cost, frames_sent, retransmits, bytes_copied)
 
 namespace control {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Door, port, key)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, plan)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Open, plan, test_id)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Opened, lanes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Count, sent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Counted, tally, cost, silent_seconds, peak_memory)

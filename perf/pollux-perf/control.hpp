@@ -17,9 +17,11 @@ namespace pollux::perf::control {
 /// Client: open endpoints for this test.
 struct Open {
   Plan plan;
+  /// Names the groups of a multicast.
+  std::uint32_t test_id = 0;
 };
 
-/// How to reach the server's end of a lane.
+/// How to reach the server's end of a lane. A multicast needs none of it.
 struct Door {
   std::uint16_t port = 0;
   RegionKey key = RegionKey::none;

@@ -29,20 +29,25 @@ void write_once(std::span<std::byte> labelled) noexcept {
 }  // namespace
 
 void check(const Event& event) {
-  if (event.kind == Event::Kind::completed || event.kind == Event::Kind::writable) return;
-  throw Error{"lost the server: " + to_string(event)};
+  switch (event.kind) {
+    case Event::Kind::completed:
+    case Event::Kind::writable:
+    case Event::Kind::joined:
+    case Event::Kind::slow: return;
+    default: throw Error{"lost the server: " + to_string(event)};
+  }
 }
 
-Lane::Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index)
-    : endpoint_{node, address, plan},
+Lane::Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index, std::uint32_t test_id)
+    : outlet_{node, address, plan, group_name(test_id, index)},
       size_{plan.size},
       index_{index},
-      large_{plan.size > endpoint_.frame_capacity()},
+      large_{plan.size > outlet_.frame_capacity()},
       lossy_{plan.mode == Mode::unreliable},
       verify_{plan.verify},
       copies_{plan.copy},
       echoes_{plan, index} {
-  if (is_remote(plan)) operations_.emplace(endpoint_, plan, index);
+  if (is_remote(plan)) operations_.emplace(endpoint(), plan, index);
   if (large_ || operations_) return;
   views_.resize(burst_length(plan));
   slots_.resize(views_.size() * size_);
@@ -57,10 +62,9 @@ std::size_t Lane::send_notifying(std::size_t count) {
   // One event stands for all that went since the last. If its message is refused, the window has
   // room for it still, so a later call sends it.
   count = std::min(count, ready_.size());
-  const std::size_t taken =
-      count > 1 ? advance(endpoint_.send_burst(peer_, ready_.first(count - 1))) : 0;
+  const std::size_t taken = count > 1 ? advance(outlet_.send_burst(ready_.first(count - 1))) : 0;
   const SendOptions last{.tag = sent_ + 1 - notified_, .notify = true};
-  if (advance(accepted(endpoint_.try_send(peer_, ready_.front(), last))) == 0) return taken;
+  if (advance(accepted(outlet_.try_send(ready_.front(), last))) == 0) return taken;
   notified_ = sent_;
   return taken + 1;
 }
@@ -71,12 +75,12 @@ bool Lane::awaits_answers() const noexcept {
 
 Tally Lane::settle_answers() noexcept {
   if (operations_) return operations_->settle(sent_);
-  ended_ = reached_ = sent_;
+  if (members_ == 0) ended_ = reached_ = sent_;  // In a group, only completions end sends.
   return echoes_.settle(sent_);
 }
 
 void Lane::prepare_buffer() {
-  if (buffer_.size() == 0) buffer_ = endpoint_.allocate(size_);
+  if (buffer_.size() == 0) buffer_ = outlet_.allocate(size_);
   write_label(buffer_.bytes(), sent_);
   verify_ ? write_pattern(buffer_.bytes(), index_) : write_once(buffer_.bytes());
   buffer_ready_ = true;
@@ -89,8 +93,8 @@ void Lane::fill_ready() noexcept {
 }
 
 std::size_t Lane::send_buffer(const SendOptions& options) {
-  const Status status = copies_ ? endpoint_.try_send(peer_, buffer_.bytes(), options)
-                                : endpoint_.try_send(peer_, std::move(buffer_), options);
+  const Status status = copies_ ? outlet_.try_send(buffer_.bytes(), options)
+                                : outlet_.try_send(std::move(buffer_), options);
   if (accepted(status) == 0) return 0;
   buffer_ready_ = false;
   ++sent_;
@@ -98,9 +102,9 @@ std::size_t Lane::send_buffer(const SendOptions& options) {
 }
 
 void Lane::fail(Status status) {
-  await_failure(endpoint_, status,
-                [this] { endpoint_.poll([](const Message& /*message*/) {}, check); });
-  throw Error{"a message of " + std::to_string(size_) + " bytes to " + to_string(peer_.address()) +
+  await_failure(outlet_, status,
+                [this] { outlet_.poll([](const Message& /*message*/) {}, check); });
+  throw Error{"a message of " + std::to_string(size_) + " bytes to " + outlet_.destination() +
               " was refused as " + std::string{to_string(status)}};
 }
 

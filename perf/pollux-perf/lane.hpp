@@ -13,38 +13,38 @@
 
 #include "ledger.hpp"
 #include "operations.hpp"
+#include "outlet.hpp"
 #include "pattern.hpp"
 #include "plan.hpp"
-#include "test_endpoint.hpp"
 
 namespace pollux::perf {
 
-/// Throws the `Error` that ends a test, unless `event` is good news.
+/// Throws the `Error` that ends a test, unless the test can go on after `event`.
 void check(const Event& event);
 
 /// The event behind `peer_failed` says more than the status does, but may follow it by many polls.
 /// Calls `poll`, which must throw on that event, until it does.
-template <class Poll>
-void await_failure(Endpoint& endpoint, Status refusal, Poll poll) {
+template <class Waitable, class Poll>
+void await_failure(Waitable& endpoint, Status refusal, Poll poll) {
   constexpr std::chrono::seconds kLongestWait{10};
   while (refusal == Status::peer_failed && endpoint.wait(kLongestWait) == Status::ok) poll();
 }
 
 /// One of a client's endpoints, and the numbered messages or the operations that it sends to one of
-/// the server's.
+/// the server's. In a multicast, one of its groups.
 ///
 /// What fits a frame is copied, in bursts. Anything larger goes as a `Buffer`. Whatever sends
 /// throws `Error` on any refusal but back-pressure.
 class Lane {
  public:
-  Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index);
+  Lane(Node& node, Ipv4 address, const Plan& plan, std::size_t index, std::uint32_t test_id);
 
   void aim_at(Address address, RegionKey key) noexcept {
-    peer_ = Peer{address};
-    if (operations_) operations_->aim_at(peer_, key);
+    outlet_.aim_at(Peer{address});
+    if (operations_) operations_->aim_at(Peer{address}, key);
   }
 
-  [[nodiscard]] Endpoint& endpoint() noexcept { return endpoint_; }
+  [[nodiscard]] Endpoint& endpoint() noexcept { return outlet_.endpoint(); }
   [[nodiscard]] Ledger& echoes() noexcept { return echoes_; }
   [[nodiscard]] bool large() const noexcept { return large_; }
   [[nodiscard]] std::uint64_t sent() const noexcept { return sent_; }
@@ -73,16 +73,33 @@ class Lane {
     prepare(count);
     if (large_) return send_buffer({});
     count = std::min(count, ready_.size());
-    const std::size_t taken = count > 1 ? endpoint_.send_burst(peer_, ready_.first(count)) : 0;
-    return advance(taken != 0 ? taken : accepted(endpoint_.try_send(peer_, ready_.front())));
+    const std::size_t taken = count > 1 ? outlet_.send_burst(ready_.first(count)) : 0;
+    return advance(taken != 0 ? taken : accepted(outlet_.try_send(ready_.front())));
   }
 
   /// As `send`, and `completed` events follow, each tagged with how many messages it ends.
   std::size_t send_notifying(std::size_t count);
 
+  /// For a one-way test, in which nothing comes back but events and a group's own messages. Takes
+  /// out of flight what has completed, and returns how many messages that was.
+  std::size_t collect_completions() {
+    std::size_t ended = 0;
+    outlet_.poll([this](const Message& message) { echoes_.record(message); },
+                 [&](const Event& event) {
+                   check(event);
+                   if (event.kind == Event::Kind::completed) ended += event.tag;
+                   if (event.kind == Event::Kind::joined) ++members_;
+                 });
+    retire(ended);
+    return ended;
+  }
+
+  /// Of its group, with itself, as far as `collect_completions` has seen.
+  [[nodiscard]] std::size_t members() const noexcept { return members_; }
+
   /// Starts one operation on remote memory, and returns 1, or 0 if there is no room.
   std::size_t start_operation() {
-    const std::size_t started = accepted(operations_->start(endpoint_, sent_));
+    const std::size_t started = accepted(operations_->start(endpoint(), sent_));
     sent_ += started;
     return started;
   }
@@ -149,8 +166,7 @@ class Lane {
 
   /// Outlives the endpoint: closed first, its region would copy what is still being sent.
   std::optional<Operations> operations_;
-  TestEndpoint endpoint_;
-  Peer peer_;
+  Outlet outlet_;
   std::size_t size_;
   std::size_t index_;
   bool large_;
@@ -165,6 +181,7 @@ class Lane {
   /// How far the echoes had come at the last `retire_echoed`.
   std::uint64_t reached_ = 0;
   bool echo_came_late_ = false;
+  std::size_t members_ = 0;
 
   std::vector<std::byte> slots_;
   std::vector<Bytes> views_;

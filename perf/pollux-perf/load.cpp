@@ -166,7 +166,7 @@ class FreeStreamLoad final : public Load {
     for (; turns != 0; --turns) {
       for (const auto& lane : lanes()) {
         if (sending()) count_sent(lane->send(unsent()));
-        lane->endpoint().poll([](const Message& /*message*/) {}, kCheck);
+        lane->collect_completions();
       }
       serve_locally();
     }
@@ -188,13 +188,7 @@ class WindowedStreamLoad final : public Load {
 
  private:
   std::size_t collect_completions(Lane& lane) {
-    std::size_t ended = 0;
-    lane.endpoint().poll([](const Message& /*message*/) {},
-                         [&](const Event& event) {
-                           check(event);
-                           if (event.kind == Event::Kind::completed) ended += event.tag;
-                         });
-    lane.retire(ended);
+    const std::size_t ended = lane.collect_completions();
     window_.give_back(ended);
     return ended;
   }
@@ -209,6 +203,28 @@ class WindowedStreamLoad final : public Load {
   }
 
   Window window_;
+};
+
+/// One message at a time on the first lane, each timed until it completes.
+class CompletionLoad final : public Load {
+ public:
+  using Load::Load;
+
+  void run(unsigned turns) override {
+    Lane& lane = *lanes().front();
+    for (; turns != 0; --turns) {
+      if (lane.in_flight() == 0 && sending()) {
+        lane.prepare(1);
+        start_ = read_ticks();
+        count_sent(lane.send_notifying(1));
+      }
+      serve_locally();
+      if (lane.collect_completions() != 0) add_sample(read_ticks() - start_);
+    }
+  }
+
+ private:
+  Ticks start_ = 0;
 };
 
 /// A window of operations on remote memory, each of them timed.
@@ -263,6 +279,10 @@ std::unique_ptr<Load> Load::make(const Plan& plan, Lanes lanes, Server* local_se
     return std::make_unique<FreeStreamLoad>(lanes, local_server, count);
   }
   return std::make_unique<WindowedStreamLoad>(lanes, local_server, count, window);
+}
+
+std::unique_ptr<Load> Load::make_timed(Lanes lanes, Server* local_server, std::uint64_t count) {
+  return std::make_unique<CompletionLoad>(lanes, local_server, count);
 }
 
 }  // namespace pollux::perf

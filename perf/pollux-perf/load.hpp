@@ -22,6 +22,10 @@ class Load {
   [[nodiscard]] static std::unique_ptr<Load> make(const Plan& plan, Lanes lanes,
                                                   Server* local_server, std::uint64_t count);
 
+  /// One message of a multicast at a time, each timed from its send to its completion.
+  [[nodiscard]] static std::unique_ptr<Load> make_timed(Lanes lanes, Server* local_server,
+                                                        std::uint64_t count);
+
   Load(Lanes lanes, Server* local_server, std::uint64_t count) noexcept
       : lanes_{lanes}, local_server_{local_server}, unsent_{count} {}
   Load(const Load&) = delete;

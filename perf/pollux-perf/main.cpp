@@ -80,9 +80,9 @@ void run_program(Settings settings) {
     spdlog::default_logger()->set_level(spdlog::level::warn);
     const std::vector<Ipv4> addresses = node.addresses();
     Server server{node, addresses.front()};
-    be_client({&node, addresses.back(), to_string(server.address()), &server}, options);
+    be_client({&node, addresses.back(), {to_string(server.address())}, &server}, options);
   } else {
-    be_client({&node, Ipv4::any, options.peer}, options);
+    be_client({&node, Ipv4::any, options.peers}, options);
   }
 }
 

@@ -8,6 +8,7 @@
 #include <map>
 #include <pollux/error.hpp>
 #include <pollux/settings.hpp>
+#include <set>
 
 namespace pollux::perf {
 namespace {
@@ -63,8 +64,10 @@ void add_choice(CLI::App& app, const std::string& name, Enum& target,
 void add_parameters(CLI::App& app, Parameters& parameters) {
   Plan& plan = parameters.plan;
   add_choice(app, "--test", plan.test,
-             {Test::latency, Test::stream, Test::rpc, Test::put, Test::get, Test::fetch_add},
-             "One exchange at a time (the default), a window of them, one way, or remote memory");
+             {Test::latency, Test::stream, Test::rpc, Test::multicast, Test::put, Test::get,
+              Test::fetch_add},
+             "One exchange at a time (the default), a window of them, one way, one way to\n"
+             "a group, or remote memory");
   add_choice(app, "--receive", plan.receive, {Receive::placed, Receive::scattered},
              "How messages of several frames are handed over (default: placed)");
   app.add_flag("--copy", plan.copy, "Send large messages as plain bytes, and not as buffers");
@@ -92,6 +95,12 @@ void add_parameters(CLI::App& app, Parameters& parameters) {
   app.add_option("--endpoints", plan.endpoints, "At each end (default: 1)")
       ->transform(whole_number(1, kMaxEndpoints))
       ->type_name("N");
+  app.add_option("--fanout", plan.fanout, "Of a multicast's tree (default: 2)")
+      ->transform(whole_number(1, kMaxFanout))
+      ->type_name("N");
+  add_choice(app, "--order", plan.order, {Order::sender, Order::total},
+             "Of a multicast's messages (default: sender)");
+  app.add_flag("--own-messages", plan.own_messages, "A multicast's sender receives it too");
   app.add_flag("--verify", plan.verify, "Check every byte, beside each message's size and number");
 }
 
@@ -108,7 +117,10 @@ Options parse_options(std::vector<std::string> arguments) {
   CLI::App app{kDescription, "pollux-perf"};
   app.option_defaults()->take_last();
   auto* const serve = app.add_flag("--serve", options.serve, "Serve tests until SIGINT or SIGTERM");
-  app.add_option("--peer", options.peer, "Run a test against this server")->type_name("ADDRESS");
+  app.add_option("--peer", options.peers, "Run a test against this server; repeat it for multicast")
+      ->take_all()
+      ->allow_extra_args(false)
+      ->type_name("ADDRESS");
   app.add_flag("--loopback", options.loopback, "Play both ends, over two memif ports of its own");
   add_parameters(app, options.parameters);
   app.add_option("--sizes", options.sizes, "Sweep over these; --json prints a line for each")
@@ -132,13 +144,29 @@ Options parse_options(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw UsageError{std::string{error.what()} + " (see --help)"};
   }
-  if (std::ranges::count(std::array{options.serve, options.loopback, !options.peer.empty()},
+  if (std::ranges::count(std::array{options.serve, options.loopback, !options.peers.empty()},
                          true) != 1) {
     throw UsageError{"give one of --serve, --peer ADDRESS and --loopback (see --help)"};
   }
-  if (!options.peer.empty()) static_cast<void>(Address::parse(options.peer, kDefaultPort));
+  std::set<Address> servers;
+  for (const std::string& peer : options.peers) {
+    if (!servers.insert(Address::parse(peer, kDefaultPort)).second) {
+      throw UsageError{"--peer " + peer + " is repeated: give each server once"};
+    }
+  }
+  check_plan(options.parameters.plan, servers.size());
   if (app.count("--size") != 0) options.sizes = {options.parameters.plan.size};
   return options;
+}
+
+void check_plan(const Plan& plan, std::size_t servers) {
+  if (plan.test != Test::multicast) {
+    if (servers > 1) throw UsageError{"only --test multicast has several servers: give one --peer"};
+  } else if (plan.mode != Mode::ordered) {
+    throw UsageError{"a group has no modes: use --mode ordered, and see --order"};
+  } else if (plan.receive != Receive::placed) {
+    throw UsageError{"a group's messages are always placed: use --receive placed"};
+  }
 }
 
 void set_parameter(Parameters& parameters, const std::string& name, const std::string& value) {

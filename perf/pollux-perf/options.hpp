@@ -21,7 +21,7 @@ struct Options {
   std::vector<std::size_t> sizes;
   bool serve = false;
   bool loopback = false;
-  std::string peer;
+  std::vector<std::string> peers;
   bool json = false;
   bool interactive = false;
   std::optional<Seconds> stats_period;
@@ -31,6 +31,9 @@ struct Options {
 
 /// Reads what `Settings::parse` left over. Throws `UsageError`.
 [[nodiscard]] Options parse_options(std::vector<std::string> arguments);
+
+/// Throws `UsageError` if the parts of `plan` do not go together, or not with so many `servers`.
+void check_plan(const Plan& plan, std::size_t servers);
 
 /// `name` is the option's, without dashes. Throws `UsageError`, and then changes nothing.
 void set_parameter(Parameters& parameters, const std::string& name, const std::string& value);

@@ -5,8 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <string>
 #include <string_view>
 
+#include <pollux/group_options.hpp>
 #include <pollux/options.hpp>
 
 #include "perf/timing/ticks.hpp"
@@ -32,9 +34,10 @@ inline constexpr std::size_t kHugeSize = std::size_t{64} << 20U;
 inline constexpr std::chrono::milliseconds kControlPeriod{10};
 
 enum class Test : std::uint8_t {
-  latency,  ///< One exchange at a time.
-  stream,   ///< One way, as fast as the receiver takes them.
-  rpc,      ///< A window of exchanges.
+  latency,    ///< One exchange at a time.
+  stream,     ///< One way, as fast as the receiver takes them.
+  rpc,        ///< A window of exchanges.
+  multicast,  ///< A stream to a group of servers.
   put,
   get,
   fetch_add,
@@ -45,6 +48,7 @@ enum class Test : std::uint8_t {
     case Test::latency: return "latency";
     case Test::stream: return "stream";
     case Test::rpc: return "rpc";
+    case Test::multicast: return "multicast";
     case Test::put: return "put";
     case Test::get: return "get";
     case Test::fetch_add: return "fetch-add";
@@ -54,6 +58,10 @@ enum class Test : std::uint8_t {
 
 [[nodiscard]] constexpr std::string_view to_string(Receive receive) noexcept {
   return receive == Receive::placed ? "placed" : "scattered";
+}
+
+[[nodiscard]] constexpr std::string_view to_string(Order order) noexcept {
+  return order == Order::sender ? "sender" : "total";
 }
 
 /// What both ends must know of a test.
@@ -68,6 +76,12 @@ struct Plan {
   Receive receive = Receive::placed;
   /// The client sends large messages as plain bytes, which Pollux must copy.
   bool copy = false;
+
+  // Only for a multicast:
+  std::size_t fanout = GroupSettings{}.fanout;
+  Order order = GroupSettings{}.order;
+  /// The client is one of the receivers too.
+  bool own_messages = false;
 };
 
 /// When the client stops sending: at whichever comes first.
@@ -78,6 +92,10 @@ struct Limit {
 
 /// Whether the test is of remote memory, which is exact in every mode.
 [[nodiscard]] constexpr bool is_remote(const Plan& plan) noexcept { return plan.test >= Test::put; }
+
+[[nodiscard]] constexpr bool is_one_way(const Plan& plan) noexcept {
+  return plan.test == Test::stream || plan.test == Test::multicast;
+}
 
 [[nodiscard]] constexpr bool may_lose(const Plan& plan) noexcept {
   return plan.mode == Mode::unreliable && !is_remote(plan);
@@ -93,7 +111,7 @@ struct Limit {
   if (plan.test == Test::fetch_add || plan.size > kHugeSize) return 1;
   // With only one in flight, the link would idle for a round trip after each.
   const std::size_t spanning = std::max<std::size_t>(messages_in_span(plan), 2);
-  if (plan.test == Test::stream) return spanning;
+  if (is_one_way(plan)) return spanning;
   if (plan.test != Test::rpc) return std::min(spanning, kRpcWindow);
   return std::clamp<std::size_t>(kHugeSize / std::max<std::size_t>(plan.size, 1), 2, kRpcWindow);
 }
@@ -102,6 +120,17 @@ struct Limit {
   EndpointOptions options{.address = address, .mode = plan.mode, .receive = plan.receive};
   options.max_message = std::max(options.max_message, plan.size);
   return options;
+}
+
+[[nodiscard]] inline GroupSettings group_settings(const Plan& plan) noexcept {
+  GroupSettings settings{.fanout = plan.fanout, .order = plan.order};
+  settings.max_message = std::max(settings.max_message, plan.size);
+  return settings;
+}
+
+/// Each lane of a multicast has a group of its own.
+[[nodiscard]] inline std::string group_name(std::uint32_t test_id, std::size_t lane) {
+  return "perf-" + std::to_string(test_id) + "-" + std::to_string(lane);
 }
 
 /// How many turns a loop may take between two looks at the clock, and still be back in good time.

@@ -28,9 +28,10 @@ stop                stop sending, and show the result
 show stats          rates, round trips and the engine's counters
 show config         the parameters
 set NAME VALUE      change a parameter; a running test starts again with it
-    test latency|stream|rpc|put|get|fetch-add    receive placed|scattered
+    test latency|stream|rpc|multicast|put|get|fetch-add    receive placed|scattered
     mode ordered|unordered|at-least-once|unreliable    copy on|off
     size BYTES    window N    endpoints N    seconds S    count N    verify on|off
+    fanout N    order sender|total    own-messages on|off
 help                this text
 quit                stop and leave)";
 

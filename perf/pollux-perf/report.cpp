@@ -34,9 +34,13 @@ std::string rates(Volume volume, Seconds elapsed) {
 
 std::string describe(const Plan& plan) {
   std::string text = fmt::format("{}, {}", to_string(plan.test), to_string(plan.mode));
+  if (plan.test == Test::multicast) {
+    text = fmt::format("multicast, fan-out {}, {} order", plan.fanout, to_string(plan.order));
+    if (plan.own_messages) text += ", own messages";
+  }
   if (plan.test == Test::rpc || is_remote(plan))
     text += fmt::format(", window {}", window_of(plan));
-  if (plan.test == Test::stream && plan.window != 0 && plan.mode != Mode::unreliable) {
+  if (is_one_way(plan) && plan.window != 0 && plan.mode != Mode::unreliable) {
     text += fmt::format(", window {}", plan.window);
   }
   if (plan.endpoints > 1) text += fmt::format(", {} endpoints", plan.endpoints);
@@ -55,6 +59,7 @@ void print_json(const Result& result) {
       {"test", to_string(result.plan.test)},
       {"mode", to_string(result.plan.mode)},
       {"size", result.plan.size},
+      {"servers", result.servers},
       {"seconds", result.elapsed.count()},
       {"rtt_p50_us", percentile(&Percentiles::p50)},
       {"rtt_p99_us", percentile(&Percentiles::p99)},

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <type_traits>
 #include <utility>
 
 #include "ledger.hpp"
@@ -31,6 +32,39 @@ class SinkLane {
 
  private:
   TestEndpoint endpoint_;
+  Ledger ledger_;
+};
+
+/// Counts a multicast. It does not wait for its join: the client sees that.
+class MemberLane {
+ public:
+  MemberLane(const Commission& commission, std::size_t index)
+      : group_{commission.node->start_join(group_name(commission.request.test_id, index),
+                                           to_string(commission.client),
+                                           {.address = commission.address})},
+        ledger_{commission.request.plan, index} {}
+
+  [[nodiscard]] static control::Door door() noexcept { return {}; }
+
+  std::size_t turn() {
+    std::size_t events = 0;
+    const std::size_t all =
+        group_.poll([this](const Message& message) { ledger_.record(message); },
+                    [&](const Event& event) {
+                      ++events;
+                      // The owner leaves at the end of every test.
+                      if (event.kind == Event::Kind::ended && event.cause != Cause::owner_left) {
+                        throw Error{to_string(event)};
+                      }
+                    });
+    return all - events;
+  }
+
+  [[nodiscard]] bool awaits(std::uint64_t sent) const { return ledger_.tally(sent).lost != 0; }
+  [[nodiscard]] Tally settle(std::uint64_t sent) { return ledger_.settle(sent); }
+
+ private:
+  TestGroup group_;
   Ledger ledger_;
 };
 
@@ -135,9 +169,14 @@ class TargetLane {
 template <class Lane>
 class LaneResponder final : public Responder {
  public:
-  LaneResponder(Node& node, Ipv4 address, const Plan& plan) {
+  explicit LaneResponder(const Commission& commission) {
+    const Plan& plan = commission.request.plan;
     for (std::size_t index = 0; index < plan.endpoints; ++index) {
-      lanes_.push_back(std::make_unique<Lane>(node, address, plan, index));
+      if constexpr (std::is_same_v<Lane, MemberLane>) {
+        lanes_.push_back(std::make_unique<Lane>(commission, index));
+      } else {
+        lanes_.push_back(std::make_unique<Lane>(*commission.node, commission.address, plan, index));
+      }
     }
   }
 
@@ -175,17 +214,17 @@ class LaneResponder final : public Responder {
 
 }  // namespace
 
-std::unique_ptr<Responder> Responder::open(Node& node, Ipv4 address, const Plan& plan) {
+std::unique_ptr<Responder> Responder::open(const Commission& commission) {
+  const Plan& plan = commission.request.plan;
   if (plan.test > Test::fetch_add || plan.receive > Receive::scattered ||
       plan.window > kMaxWindow || plan.mode > Mode::unreliable || plan.size > kMaxSize ||
       plan.endpoints == 0 || plan.endpoints > kMaxEndpoints) {
     throw Error{"the server does not know this test: run one version at both ends"};
   }
-  if (is_remote(plan)) return std::make_unique<LaneResponder<TargetLane>>(node, address, plan);
-  if (plan.test == Test::stream) {
-    return std::make_unique<LaneResponder<SinkLane>>(node, address, plan);
-  }
-  return std::make_unique<LaneResponder<EchoLane>>(node, address, plan);
+  if (is_remote(plan)) return std::make_unique<LaneResponder<TargetLane>>(commission);
+  if (plan.test == Test::stream) return std::make_unique<LaneResponder<SinkLane>>(commission);
+  if (plan.test == Test::multicast) return std::make_unique<LaneResponder<MemberLane>>(commission);
+  return std::make_unique<LaneResponder<EchoLane>>(commission);
 }
 
 }  // namespace pollux::perf

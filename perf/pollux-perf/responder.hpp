@@ -13,11 +13,20 @@
 
 namespace pollux::perf {
 
-/// The server's side of one test: an endpoint for each of the client's, and the loop over them.
+/// A test that a client has asked for, and where to serve it.
+struct Commission {
+  Node* node = nullptr;
+  Ipv4 address = Ipv4::any;
+  Ipv4 client = Ipv4::any;
+  control::Open request;
+};
+
+/// The server's side of one test: an endpoint or a membership for each of the client's lanes, and
+/// the loop over them.
 class Responder {
  public:
   /// Throws `Error`.
-  [[nodiscard]] static std::unique_ptr<Responder> open(Node& node, Ipv4 address, const Plan& plan);
+  [[nodiscard]] static std::unique_ptr<Responder> open(const Commission& commission);
 
   Responder() = default;
   Responder(const Responder&) = delete;

@@ -30,6 +30,14 @@ struct Tally {
     return *this;
   }
 
+  /// Of the same messages, at another receiver: the worst one's losses, and the faults of all.
+  void merge(const Tally& other) noexcept {
+    const Tally worst = other.lost > lost ? other : *this;
+    *this += other;
+    delivered = worst.delivered;
+    lost = worst.lost;
+  }
+
   [[nodiscard]] bool keeps_promise_of(Mode mode) const noexcept {
     const bool may_lose = mode == Mode::unreliable;
     const bool may_repeat = may_lose || mode == Mode::at_least_once;
@@ -88,14 +96,16 @@ struct Result {
   Plan plan;
   Seconds elapsed{};
   std::uint64_t sent = 0;
-  /// Of the messages in a stream; otherwise of the operations, or of the echoes, which show the
-  /// faults of both ways.
+  std::size_t servers = 1;
+  /// Of the messages in a stream or a multicast; otherwise of the operations, or of the echoes,
+  /// which show the faults of both ways.
   Tally tally;
-  /// Of both ends together.
+  /// Of all ends together.
   Cost cost;
-  /// A stream has none.
+  /// A stream has none. A multicast's are from a send to its completion.
   std::optional<Percentiles> round_trip;
   std::uint64_t client_peak_memory = 0;
+  /// The largest of any server.
   std::uint64_t server_peak_memory = 0;
 };
 

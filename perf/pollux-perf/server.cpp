@@ -53,7 +53,7 @@ void Server::listen() {
 void Server::on_note(const Peer& client, const control::Note& note) {
   const auto session = std::ranges::find(sessions_, client, &Session::client);
   if (session == sessions_.end()) {
-    if (const auto* request = std::get_if<control::Open>(&note)) open(client, request->plan);
+    if (const auto* request = std::get_if<control::Open>(&note)) open(client, *request);
   } else if (const auto* count = std::get_if<control::Count>(&note);
              count != nullptr && count->sent.size() == session->plan.endpoints) {
     session->count = *count;
@@ -76,9 +76,10 @@ void Server::on_event(const Event& event) {
   }
 }
 
-void Server::open(const Peer& client, const Plan& plan) try {
+void Server::open(const Peer& client, const control::Open& request) try {
+  const Plan& plan = request.plan;
   if (sessions_.size() == kMaxSessions) throw Error{"the server is full: wait for a test to end"};
-  auto responder = Responder::open(*node_, address().host, plan);
+  auto responder = Responder::open({node_, address().host, client.address().host, request});
   if (control_.watch(client) != Status::ok) throw Error{"the server is busy: try again"};
   const Meter meter = read_meter();
   tell(client, control::Opened{responder->doors()});

@@ -65,7 +65,7 @@ class Server {
   [[nodiscard]] Meter read_meter() const { return {node_->counters(), control_frames_}; }
   void on_note(const Peer& client, const control::Note& note);
   void on_event(const Event& event);
-  void open(const Peer& client, const Plan& plan);
+  void open(const Peer& client, const control::Open& request);
   void answer_count(Session& session, Clock::time_point now);
   void drop_ended();
   void tell(const Peer& client, const control::Note& note);

@@ -31,4 +31,16 @@ class TestEndpoint : public Endpoint {
   ~TestEndpoint() { static_cast<void>(close(Duration::zero())); }
 };
 
+/// The same for a membership.
+class TestGroup : public Group {
+ public:
+  explicit TestGroup(Group joined) noexcept : Group{std::move(joined)} {}
+
+  TestGroup(TestGroup&&) = delete;
+  TestGroup& operator=(TestGroup&&) = delete;
+  TestGroup(const TestGroup&) = delete;
+  TestGroup& operator=(const TestGroup&) = delete;
+  ~TestGroup() { static_cast<void>(leave(Duration::zero())); }
+};
+
 }  // namespace pollux::perf

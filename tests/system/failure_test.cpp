@@ -23,10 +23,6 @@ constexpr auto kNoticeWithin = 10s;
 constexpr auto kNoticeWithin = 3s;
 #endif
 
-/// A client with these prints `kUnderWay` once its test runs, and would go on beyond any wait.
-constexpr auto kEndless = "--size 32 --seconds 100 --stats-period 0.02";
-constexpr auto kUnderWay = "msgs/s";
-
 TEST_CASE("a client whose server is killed says so and exits 1 within 3 s, in every mode",
           "[memif]") {
   struct Story {

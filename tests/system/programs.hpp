@@ -19,6 +19,10 @@ inline constexpr auto kFaults = "--drop 0.03 --duplicate 0.02 --reorder 0.05 --c
 /// Every program logs this once its node runs.
 inline constexpr auto kLaunched = "mbufs";
 
+/// A client with these prints `kUnderWay` once its test runs, and would go on beyond any wait.
+inline constexpr auto kEndless = "--size 32 --seconds 100 --stats-period 0.02";
+inline constexpr auto kUnderWay = "msgs/s";
+
 /// The numbers in pollux-perf's JSON.
 using Figures = std::map<std::string, double>;
 
