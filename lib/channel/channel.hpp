@@ -49,6 +49,10 @@ class Channel : Pinned {
 
   /// For a member of a group. Only the engine writes them.
   struct GroupSignals {
+    [[nodiscard]] bool refuses(std::size_t size) const noexcept {
+      return joined.load(std::memory_order_acquire) &&
+             size > max_message.load(std::memory_order_relaxed);
+    }
     std::atomic<std::uint64_t> max_message;
     std::atomic<std::uint32_t> barriers;
     std::atomic<bool> joined;

@@ -77,6 +77,9 @@ Status Submitter::offer(const Peer& peer, const Access& access, Bytes copied,
 [[gnu::noinline]] Status Submitter::offer_large(const Peer& peer, const Large& large,
                                                 const SendOptions& options) noexcept {
   if (mode_ == Mode::unreliable && large.access == nullptr) return Status::too_large;
+  if (attachment_.channel->group_signals().refuses(
+          large.buffer != nullptr ? large.buffer->size() : total_size(large.copied)))
+    return Status::too_large;
   const Draft record = draft(peer, sizeof(Target) + sizeof(Note) + sizeof(Block) + sizeof(Access) +
                                        large.slices.size() * sizeof(SliceName));
   if (record.status != Status::ok) return record.status;
