@@ -25,10 +25,12 @@ add_project_link_arguments('-Wl,-Bsymbolic-functions', language: 'cpp')
 
 cli11 = dependency('CLI11', include_type: 'system')
 dpdk = dependency('libdpdk', include_type: 'system')
+fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 sodium = dependency('libsodium')
 spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')
+xxhash = dependency('libxxhash')
 
 public_includes = include_directories('lib/include')
 internal_includes = include_directories('.', 'lib', 'lib/include')

@@ -1,4 +1,5 @@
 unit_sources = files(
+  'cast_test.cpp',
   'channel_test.cpp',
   'congestion_test.cpp',
   'eal_arguments_test.cpp',
@@ -15,6 +16,6 @@ unit_sources = files(
 )
 
 test_programs += executable('unit', unit_sources, perf_ledger_sources,
-  dependencies: [catch2_main, pollux_internals, rapidcheck, spdlog, test_eal],
+  dependencies: [cast_parts, catch2_main, pollux_internals, rapidcheck, spdlog, test_eal],
   kwargs: test_program,
 )
