@@ -154,6 +154,24 @@ TEST_CASE("either end of a cast notices that the other was killed", "[memif][cas
   CHECK(content_of(second.into / "file") == "old");
 }
 
+TEST_CASE("cast draws a bar on a terminal", "[memif][cast]") {
+  const Scratch scratch;
+  const fs::path file = scratch.file("file", "");
+  fs::resize_file(file, kEndlessBytes);
+  const Memif link;
+  std::string line = "exec";
+  for (const std::string& word : cast_send(tool_at(link, End::server), file) + kPatient) {
+    line += " '" + word + "'";
+  }
+  Process terminal{{"script", "--quiet", "--return", "--command", line, "/dev/null"}};
+  Process receiver{cast_receive(tool_at(link, End::client), scratch.folder("into")) + kPatient};
+
+  terminal.await_match("\r*....] 0%  * of 1.0 TiB  *B/s  * left\r");
+  terminal.type("\x03");
+  CHECK(terminal.finish().status == 1);
+  check_ending(receiver, 1, "the sender gave up: interrupted");
+}
+
 TEST_CASE("cast refuses bad input in one line, before it needs a port", "[cast]") {
   const Scratch scratch;
   const fs::path file = scratch.file("file", "");
@@ -237,6 +255,7 @@ TEST_CASE("a cast goes on past a relay that is cut off and one whose disk is ful
 TEST_CASE("a cast starts without a missing receiver after --timeout", "[veth][cast]") {
   if (!LossyVeth::possible()) SKIP(kNoNamespaces);
   const Hosts hosts{2};
+  fs::resize_file(hosts.file, 1);
   Process receiver{hosts.receiver(2) + kPatient};
   receiver.await(kLaunched);
   Process sender{hosts.sender(2) + "--timeout 2" + kPatient};
