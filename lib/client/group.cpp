@@ -106,37 +106,25 @@ std::vector<Peer> Group::members() const {
   return members;
 }
 
-bool Group::is_too_large(std::size_t size) const noexcept {
-  if (size <= kSmallestLimit) [[likely]]
-    return false;
-  const GroupSignals& signals = endpoint_.state_->attachment().channel->group_signals();
-  return signals.joined.load(std::memory_order_acquire) &&
-         size > signals.max_message.load(std::memory_order_relaxed);
-}
-
 // The engine takes all of a member's sends for the group, and its own address stands for that.
 Status Group::try_send(Bytes bytes, const SendOptions& options) noexcept {
-  return is_too_large(bytes.size()) ? Status::too_large : endpoint_.try_send(self_, bytes, options);
+  return endpoint_.try_send(self_, bytes, options);
 }
 
 Status Group::try_send(Buffer&& buffer, const SendOptions& options) noexcept {
-  return is_too_large(buffer.size()) ? Status::too_large
-                                     : endpoint_.try_send(self_, std::move(buffer), options);
+  return endpoint_.try_send(self_, std::move(buffer), options);
 }
 
 Status Group::send(Bytes bytes, const SendOptions& options) noexcept {
-  return is_too_large(bytes.size()) ? Status::too_large : endpoint_.send(self_, bytes, options);
+  return endpoint_.send(self_, bytes, options);
 }
 
 Status Group::send(Buffer&& buffer, const SendOptions& options) noexcept {
-  return is_too_large(buffer.size()) ? Status::too_large
-                                     : endpoint_.send(self_, std::move(buffer), options);
+  return endpoint_.send(self_, std::move(buffer), options);
 }
 
 std::size_t Group::send_burst(std::span<const Bytes> messages) noexcept {
-  const auto end =
-      std::ranges::find_if(messages, [&](Bytes message) { return is_too_large(message.size()); });
-  return endpoint_.send_burst(self_, {messages.begin(), end});
+  return endpoint_.send_burst(self_, messages);
 }
 
 Status Group::barrier(Duration timeout) noexcept {

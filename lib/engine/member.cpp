@@ -12,11 +12,12 @@ void Member::number_from(std::uint64_t number, std::uint32_t messages) noexcept 
   shared_.tally.add(Counter::messages_received, messages);
 }
 
-bool Member::deliver(const Peer& sender, std::uint64_t number, Bytes packed,
+bool Member::deliver(const transport::Delivery& delivery, std::uint64_t number,
                      const pmd::Packet& packet) noexcept {
-  const transport::Delivery delivery{sender, packed, transport::count_packed(packed)};
   number_from(number, delivery.messages);
   if (endpoint_.inbox().add_copy(delivery)) return true;
+  const Peer& sender = delivery.from;
+  const Bytes packed = delivery.packed;
   if (packet && endpoint_.budget.can_lend()) {
     endpoint_.budget.lend();
     endpoint_.add(InboxItem::Frame{sender, packed, packet.share()});

@@ -22,7 +22,7 @@ class Member final : multicast::Application {
 
  private:
   [[nodiscard]] transport::Mailbox& mailbox() noexcept override;
-  [[nodiscard]] bool deliver(const Peer& sender, std::uint64_t number, Bytes packed,
+  [[nodiscard]] bool deliver(const transport::Delivery& delivery, std::uint64_t number,
                              const pmd::Packet& packet) noexcept override;
   [[nodiscard]] std::span<std::byte> take_block(std::size_t size) noexcept override {
     return shared_.arena->take(size).memory;

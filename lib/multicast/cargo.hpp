@@ -44,6 +44,8 @@ struct Cell {
   SharedCargo cargo{};
   std::size_t offset = 0;
   std::size_t size = 0;
+  /// In a packed cell, counted once at each engine.
+  std::uint32_t messages = 0;
 };
 
 /// All memory of an engine's groups. None of it is the heap's.
@@ -64,7 +66,7 @@ class Depot : Pinned {
 
   [[nodiscard]] SharedCargo make_block(std::size_t size) noexcept {
     Cargo& cargo = *cargoes_.create(*this);
-    cargo.base = static_cast<std::byte*>(pools_.allocate(size + 1));
+    cargo.base = static_cast<std::byte*>(pools_.allocate(size + 1, 1));
     cargo.block = {cargo.base, size};
     cargo.lendable = !devices_read_;
     block_bytes_ += size;
@@ -101,7 +103,7 @@ class Depot : Pinned {
     if (cargo.packet) packets_.unhold();
     if (cargo.block.data() != nullptr) {
       block_bytes_ -= cargo.block.size();
-      pools_.deallocate(cargo.block.data(), cargo.block.size() + 1);
+      pools_.deallocate(cargo.block.data(), cargo.block.size() + 1, 1);
     }
     if (cargo.parcel != nullptr) cargo.sender->end(*cargo.parcel, cargo.window_bytes);
     cargoes_.destroy(&cargo);

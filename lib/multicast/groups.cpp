@@ -87,6 +87,12 @@ void Groups::leave(Member& member) noexcept {
 }
 
 void Groups::expel(Member& member) noexcept {
+  // A creator's name is free as soon as it has gone, not only when its word has come round.
+  if (const auto owner = owners_.find(member.group);
+      owner != owners_.end() && member.id == kCreator) {
+    static_cast<void>(
+        owner->second.on_word(context_.self, {.kind = Kind::leave, .member = kCreator}));
+  }
   if (Membership* const membership = membership_of(member))
     membership->expel(member, Cause::closed);
   member.end(Cause::closed);
@@ -127,12 +133,14 @@ bool Groups::on_word(const Peer& engine, Cell&& cell) noexcept {
     // The others may follow the view that removed their sender.
     if (kind != Kind::hello && kind != Kind::leave) return true;
   } else if (const auto membership = memberships_.find(group); membership != memberships_.end()) {
-    return membership->second.on_cell(engine, std::move(cell));
-  } else if (!cell.head.is_cell()) {
+    return kind == Kind::roll_call || membership->second.on_cell(engine, std::move(cell));
+  } else if (!cell.head.is_cell() && kind != Kind::roll_call) {
     return false;
   }
-  courier_.send(engine,
-                {{.kind = Kind::stranger, .group = group, .value = is_for_owner(kind) ? 1U : 0U}});
+  courier_.send(engine, {{.kind = Kind::stranger,
+                          .view = cell.head.view,
+                          .group = group,
+                          .value = is_for_owner(kind) ? 1U : 0U}});
   return false;
 }
 
@@ -188,6 +196,8 @@ bool Groups::on_view(const Peer& engine, const Cell& cell) noexcept {
 }
 
 void Groups::on_stranger(const Peer& engine, const Head& head) noexcept {
+  const auto owner = owners_.find(head.group);
+  if (head.value == 0 && owner != owners_.end() && owner->second.on_word(engine, head)) return;
   const auto found = memberships_.find(head.group);
   if (found == memberships_.end()) return;
   Membership& membership = found->second;

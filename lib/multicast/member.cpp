@@ -41,7 +41,8 @@ bool Member::receive(const Peer& sender, const Cell& cell) noexcept {
   }
   if (!receptions_.empty()) forget(head.member);
   if (head.kind == Kind::packed) {
-    return application.deliver(sender, head.number, cell.bytes(), cell.cargo->packet);
+    return application.deliver({sender, cell.bytes(), cell.messages}, head.number,
+                               cell.cargo->packet);
   }
   const std::span<std::byte> block = application.take_block(head.value);
   if (block.empty()) return false;

@@ -22,8 +22,8 @@ class Application {
   [[nodiscard]] virtual transport::Mailbox& mailbox() noexcept = 0;
 
   /// These never refuse for a full queue. The first two fail only for want of memory. `packet`,
-  /// which may be empty, is where `packed` lies.
-  [[nodiscard]] virtual bool deliver(const Peer& sender, std::uint64_t number, Bytes packed,
+  /// which may be empty, is where the messages lie.
+  [[nodiscard]] virtual bool deliver(const transport::Delivery& delivery, std::uint64_t number,
                                      const pmd::Packet& packet) noexcept = 0;
   [[nodiscard]] virtual std::span<std::byte> take_block(std::size_t size) noexcept = 0;
   virtual void deliver(const Peer& sender, std::uint64_t number, std::span<std::byte> block,
@@ -52,7 +52,7 @@ class Member : Pinned {
     ended,
   };
 
-  Member(Context& context, Application& application, std::string_view group_name, Ipv4 owner_host,
+  Member(Context& context, Application& client, std::string_view group_name, Ipv4 owner_host,
          const MemberOptions& options) noexcept;
 
   [[nodiscard]] Peer peer() const noexcept {
@@ -70,7 +70,13 @@ class Member : Pinned {
   }
   /// Room depends on what is unread alone, never on messages that are still arriving.
   [[nodiscard]] bool has_room() const noexcept { return unread() < budget(); }
-  [[nodiscard]] bool has_caught_up() const noexcept { return unread() <= budget() / 2; }
+  /// It is behind no longer once half of its budget is free.
+  void note_progress() noexcept {
+    if (behind_since == kNever || unread() > budget() / 2) [[likely]]
+      return;
+    behind_since = kNever;
+    named_slow = false;
+  }
 
   /// False if it has no memory for the cell, and so cannot go on.
   [[nodiscard]] bool receive(const Peer& sender, const Cell& cell) noexcept;

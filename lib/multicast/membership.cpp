@@ -61,7 +61,7 @@ void Membership::take_members(std::span<const Entry> entries, Members& joining) 
     }
     const auto joiner = std::ranges::find(joining, entry.peer(), &Member::peer);
     if (joiner == joining.end() || joiner->owner != owner_.address().host) {
-      tell_owner(Kind::leave, entry.id);
+      report_gone(entry.id, Cause::cut_off);
       continue;
     }
     Member& member = *joiner;
@@ -137,6 +137,7 @@ bool Membership::on_cell(const Peer& engine, Cell&& cell) noexcept {
     go();
   }
   if (head.is_cell()) [[likely]] {
+    if (head.kind == Kind::packed) cell.messages = transport::count_packed(cell.bytes());
     Stream* const stream = stream_of(head.stream());
     return stream != nullptr && stream->is_child_of(engine) && is_sound(cell) &&
            stream->on_cell(std::move(cell));
@@ -157,8 +158,7 @@ bool Membership::on_cell(const Peer& engine, Cell&& cell) noexcept {
 
 bool Membership::is_sound(const Cell& cell) const noexcept {
   switch (cell.head.kind) {
-    case Kind::packed:
-      return cell.size <= context_.largest_cell && transport::count_packed(cell.bytes()) != 0;
+    case Kind::packed: return cell.size <= context_.largest_cell && cell.messages != 0;
     case Kind::first:
       return cell.head.value <= view_.rules.max_message && cell.size <= cell.head.value;
     case Kind::last_word: return cell.head.sequenced != 0;
@@ -184,6 +184,8 @@ bool Membership::deliver(const Cell& cell, Stream& stream) noexcept {
   const Entry* const sender = sender_of(head);
   if (sender == nullptr) return true;
   const auto is_behind = [&](Member& member) {
+    // Or `tick` would only ever see a queue that has been filled again.
+    member.note_progress();
     if (head.kind == Kind::more || member.has_room()) [[likely]]
       return false;
     if (member.behind_since == kNever) {
@@ -220,17 +222,17 @@ void Membership::tell(Member& member, const Event& event) noexcept {
 
 void Membership::quit(Member& member) noexcept {
   member.state = State::leaving;
-  tell_owner(Kind::leave, member.id, static_cast<std::uint64_t>(Cause::too_slow));
+  report_gone(member.id, Cause::too_slow);
 }
 
 void Membership::leave(Member& member) noexcept {
   member.state = State::leaving;
   context_.scheduler.wake_all(member.application.mailbox().starved);
-  tell_owner(Kind::leave, member.id);
+  report_gone(member.id, Cause::left);
 }
 
 void Membership::expel(Member& member, Cause cause) noexcept {
-  tell_owner(Kind::leave, member.id);
+  report_gone(member.id, cause == Cause::owner_lost ? Cause::cut_off : Cause::left);
   close_stream(member.id, cause);
   member.end(cause);
 }
@@ -263,12 +265,8 @@ Instant Membership::tick() noexcept {
   }
   Instant due = hello_at_;
   for (Member& member : members_) {
+    member.note_progress();
     if (member.behind_since == kNever) continue;
-    if (member.has_caught_up()) {
-      member.behind_since = kNever;
-      member.named_slow = false;
-      continue;
-    }
     const Instant overdue = deadline_after(member.behind_since, view_.rules.slow_after);
     if (now >= overdue && running_ && !std::exchange(member.named_slow, true)) {
       tell_owner(Kind::stalled, member.id);
@@ -282,6 +280,10 @@ void Membership::tell_owner(Kind kind, MemberId member, std::uint64_t value) noe
   context_.courier.send(owner_, {view_.head(kind, member, value)});
 }
 
+void Membership::report_gone(MemberId member, Cause cause) noexcept {
+  tell_owner(Kind::leave, member, static_cast<std::uint64_t>(cause));
+}
+
 void Membership::close_stream(MemberId id, Cause cause) noexcept {
   const auto found = streams_.find(id);
   if (found == streams_.end()) return;
@@ -293,7 +295,7 @@ Stream* Membership::stream_of(MemberId id) noexcept {
   auto found = streams_.find(id);
   if (found != streams_.end() && found->second.is_placed()) [[likely]]
     return &found->second;
-  std::optional<Position> position = position_in(id);
+  const std::optional<Position> position = position_in(id);
   if (!position) return nullptr;
   if (found == streams_.end()) {
     const auto sender = std::ranges::find(members_, id, &Member::id);
@@ -307,7 +309,7 @@ Stream* Membership::stream_of(MemberId id) noexcept {
                              sender != members_.end() ? &*sender : nullptr)
                 .first;
   }
-  found->second.restart(std::move(*position));
+  found->second.restart(*position);
   return &found->second;
 }
 

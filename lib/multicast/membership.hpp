@@ -56,6 +56,7 @@ class Membership : Pinned {
   void quit(Member& member) noexcept;
   void tell(Member& member, const Event& event) noexcept;
   void tell_owner(Kind kind, MemberId member = MemberId::none, std::uint64_t value = 0) noexcept;
+  void report_gone(MemberId member, Cause cause) noexcept;
   void close_stream(MemberId id, Cause cause) noexcept;
   [[nodiscard]] bool is_sound(const Cell& cell) const noexcept;
 

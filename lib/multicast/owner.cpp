@@ -59,8 +59,10 @@ bool Owner::on_word(const Peer& engine, const Head& head) noexcept {
   if (from == engines_.end()) return false;
   Entry* const member = member_at(engine, head.member);
   if (head.kind == Kind::leave && member != nullptr) {
-    const bool too_slow = head.value == static_cast<std::uint64_t>(Cause::too_slow);
-    remove(*member, too_slow ? Cause::too_slow : Cause::left);
+    remove(*member, cause_of_leaving(head));
+  } else if (head.kind == Kind::stranger && head.view == view_) {
+    // Since an earlier view it may have joined again.
+    remove(engine);
   } else if (head.kind == Kind::stalled && member != nullptr) {
     on_stalled(*member);
   } else if (head.kind == Kind::installed && head.view == view_) {
@@ -89,6 +91,13 @@ Entry* Owner::member_at(const Peer& engine, MemberId id) noexcept {
                  found->cause == Cause::none
              ? &*found
              : nullptr;
+}
+
+Cause Owner::cause_of_leaving(const Head& leave) const noexcept {
+  const auto cause = static_cast<Cause>(leave.value);
+  // An engine cannot tell a member that it has lost from one that withdrew its join.
+  const bool was_lost = cause == Cause::cut_off && leave.member <= last_announced_;
+  return was_lost || cause == Cause::too_slow ? cause : Cause::left;
 }
 
 void Owner::on_stalled(Entry& entry) noexcept {
@@ -144,8 +153,12 @@ void Owner::change() noexcept {
 Instant Owner::tick() noexcept {
   const Instant now = context_.now();
   if (now >= watch_at_) {
-    // Another group's engine at the same address may have taken the watch.
-    for (const auto& [engine, state] : engines_) context_.courier.watch(engine);
+    for (const auto& [engine, state] : engines_) {
+      // Another group's engine at the same address may have taken the watch.
+      context_.courier.watch(engine);
+      // One that has given us up still answers probes, and its farewell may have been lost.
+      if (state.in_view || state.awaited) context_.courier.send(engine, {head(Kind::roll_call)});
+    }
     watch_at_ = now + context_.heartbeat();
   }
   if (awaited_ != 0) return watch_at_;
@@ -165,6 +178,7 @@ void Owner::publish() noexcept {
   view_ = ViewId{static_cast<std::uint32_t>(view_) + 1};
   changed_ = broken_ = false;
   published_at_ = context_.now();
+  last_published_ = MemberId{last_id_};
   const Bytes entries = std::as_bytes(std::span{entries_});
   published_ = context_.depot.make_block(sizeof rules_ + entries.size());
   copy_bytes(store(published_->base, rules_), entries);
@@ -205,6 +219,7 @@ void Owner::finish_view() noexcept {
     return;
   }
   if (broken_) return;
+  last_announced_ = last_published_;
   calm_until_ = now + std::min(kRunsPerChange * (now - published_at_), context_.heartbeat() / 10);
   for (const auto& [engine, state] : engines_) {
     if (state.in_view) context_.courier.send(engine, {head(Kind::go)});

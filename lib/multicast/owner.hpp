@@ -48,6 +48,7 @@ class Owner : Pinned {
   }
   [[nodiscard]] const Peer* engine_on(Ipv4 host) const noexcept;
   [[nodiscard]] Entry* member_at(const Peer& engine, MemberId id) noexcept;
+  [[nodiscard]] Cause cause_of_leaving(const Head& leave) const noexcept;
   void remove(Entry& entry, Cause cause) noexcept;
   void remove(Peer engine) noexcept;
   void on_stalled(Entry& entry) noexcept;
@@ -67,6 +68,9 @@ class Owner : Pinned {
   std::pmr::vector<Entry> entries_;
   std::size_t members_ = 0;
   std::uint32_t last_id_ = 0;
+  /// The newest member of a view that has been sent, and of one that has run.
+  MemberId last_published_ = MemberId::none;
+  MemberId last_announced_ = MemberId::none;
   std::pmr::map<Peer, Engine> engines_;
   /// To be named, once no view is being installed.
   std::pmr::set<MemberId> slow_;

@@ -37,7 +37,7 @@ void Stream::unplace() noexcept {
   waiting.unlink();
 }
 
-void Stream::restart(Position position) noexcept {
+void Stream::restart(const Position& position) noexcept {
   parent_ = position.parent;
   depth_ = position.depth;
   children_.clear();
@@ -95,7 +95,8 @@ bool Stream::sequence(const Cell& cell, Stream& source) noexcept {
   Cell own = cell;
   // A member that leaves must get its memory back, however slow the others are.
   if (cell.cargo && cell.cargo->parcel != nullptr && cell.head.member != kCreator) {
-    own = {cell.head, context_.depot.copy(cell.bytes()), 0, cell.size};
+    own.cargo = context_.depot.copy(cell.bytes());
+    own.offset = 0;
     context_.tally.add(Counter::bytes_copied, cell.size);
   }
   sequence(std::move(own), cell.head.seq);
@@ -160,7 +161,7 @@ bool Stream::cut() noexcept {
   }
   const transport::Parcel& parcel = *cutting_->parcel;
   Cell cell{group_.view().head(Kind::packed, id_, parcel.size()), cutting_, cut_,
-            std::min(parcel.size() - cut_, context_.cell_payload)};
+            std::min(parcel.size() - cut_, context_.cell_payload), parcel.messages};
   if (parcel.is_large()) cell.head.kind = cut_ == 0 ? Kind::first : Kind::more;
   cell.head.seq = end();
   cell.head.number = number_;

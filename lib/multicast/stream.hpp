@@ -41,7 +41,7 @@ class Stream final : public transport::Task {
   Stream(Context& context, Membership& group, MemberId id, Use use, Member* sender) noexcept;
 
   /// For each view. Only a root keeps its cells.
-  void restart(Position position) noexcept;
+  void restart(const Position& position) noexcept;
   /// Whether it has been restarted for the group's view.
   [[nodiscard]] bool is_placed() const noexcept { return placed_; }
   void unplace() noexcept;

@@ -41,7 +41,7 @@ enum class Kind : std::uint8_t {
   passed,      ///< `value` barriers have been passed.
   // To the owner.
   join,        ///< Then an `Entry` and the group's name.
-  leave,
+  leave,       ///< `member` goes, for the cause in `value`.
   installed,
   hello,
   stalled,     ///< `member` is slow.
@@ -51,6 +51,7 @@ enum class Kind : std::uint8_t {
   view,        ///< Then the `Rules` and an `Entry` for each member, and for each that has just gone.
   go,          ///< Every engine has installed the view.
   slow,        ///< `member` is slow.
+  roll_call,   ///< Only a `stranger` answers.
   // From anyone.
   stranger,    ///< Its sender has no part in the group; with `value` set, its receiver has none.
 };

@@ -6,6 +6,7 @@ sim_sources = files(
   'congestion_test.cpp',
   'endings_test.cpp',
   'grants_test.cpp',
+  'group_faults_test.cpp',
   'groups_test.cpp',
   'liveness_test.cpp',
   'messages_test.cpp',

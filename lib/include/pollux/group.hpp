@@ -86,7 +86,6 @@ class Group {
   explicit Group(Endpoint endpoint) noexcept;
 
   void await_join(std::string_view name, const std::string& owner) const;
-  [[nodiscard]] bool is_too_large(std::size_t size) const noexcept;
 
   Endpoint endpoint_;
   Peer self_;
