@@ -114,6 +114,7 @@ struct Outage {
   Instant from;
   Instant until = kNever;
   bool paused = false;
+  bool killed = false;
 };
 
 /// All that happened in one run, as far as applications can know it, and what was wrong with it.
@@ -122,6 +123,7 @@ class History {
   History(const Clock& clock, bool traces) : clock_{clock}, traces_{traces} {}
 
   [[nodiscard]] Instant now() const { return clock_.now(); }
+  [[nodiscard]] bool traces() const { return traces_; }
   [[nodiscard]] Tick tick() { return ++tick_; }
 
   /// The next send, with about `size` bytes. A few bytes can tell only so many messages apart.
@@ -153,6 +155,8 @@ class History {
   Duration peer_timeout{};
   /// Whether the network has made copies of frames.
   bool duplicates = false;
+  /// Whether it has harmed so many that flows may have slowed to a crawl.
+  bool heavy_loss = false;
   std::vector<std::string> faults;
 
  private:

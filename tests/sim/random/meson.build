@@ -3,6 +3,12 @@ random_trials = declare_dependency(
     files(
       'actor.cpp',
       'area.cpp',
+      'groups/crowd.cpp',
+      'groups/moves.cpp',
+      'groups/participant.cpp',
+      'groups/promises.cpp',
+      'groups/society.cpp',
+      'groups/tenure.cpp',
       'history.cpp',
       'moves.cpp',
       'operations.cpp',

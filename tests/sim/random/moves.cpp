@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "tests/sim/random/groups/moves.hpp"
 #include "tests/sim/random/operations.hpp"
 #include "tests/sim/random/trial.hpp"
 
@@ -23,13 +24,6 @@ Peer draw_peer(Trial& trial, const Seat& seat) {
   if (!known.empty() && trial.dice.chance(0.3)) return trial.dice.among(known);
   // Much of the traffic meets at one seat.
   return Peer{(trial.dice.chance(0.4) ? trial.seats[0] : trial.dice.among(trial.seats)).address()};
-}
-
-/// Mostly too short for anyone to give up, and otherwise about that long or far longer.
-Duration draw_outage(Trial& trial) {
-  const Duration timeout = trial.history.peer_timeout;
-  if (trial.dice.chance(0.7)) return trial.dice.up_to(timeout / 8);
-  return trial.dice.one_of<Duration>({timeout * 9 / 10, timeout, timeout * 2, 35s});
 }
 
 void send_few(Trial& trial, Seat& seat) {
@@ -84,7 +78,7 @@ void watch(Trial& trial, Seat& seat) { seat.actor->watch(draw_peer(trial, seat))
 void unwatch(Trial& trial, Seat& seat) { seat.actor->unwatch(draw_peer(trial, seat)); }
 
 void pace_reading(Trial& trial, Seat& seat) {
-  const Duration rest = draw_outage(trial);
+  const Duration rest = trial.draw_outage();
   const Duration interval = trial.dice.chance(0.5) ? trial.dice.up_to(10ms) : Duration{};
   seat.actor->pace_reading(trial.world.now() + rest, interval);
 }
@@ -92,14 +86,16 @@ void pace_reading(Trial& trial, Seat& seat) {
 void close(Trial& trial, Seat& seat) {
   const Life::End how = trial.dice.one_of({Life::End::drained, Life::End::closed});
   Trial::end(seat, how, trial.dice.up_to(4s));
-  trial.after(1ns + draw_outage(trial), [&] { trial.open(seat); });
+  trial.after(1ns + trial.draw_outage(), [&] { trial.open(seat); });
 }
 
 void kill(Trial& trial, Seat& seat) {
   Host& host = *seat.host;
   host.kill();
-  trial.history.outages.push_back({host.address(), trial.world.now()});
-  const Duration down = 1ns + draw_outage(trial);
+  trial.history.outages.push_back(
+      {.host = host.address(), .from = trial.world.now(), .killed = true});
+  trial.society.on_killed(host);
+  const Duration down = 1ns + trial.draw_outage();
   trial.after(down, [&] { trial.restart(host); });
   for (Seat& other : trial.seats) {
     if (other.host != &host) continue;
@@ -110,7 +106,7 @@ void kill(Trial& trial, Seat& seat) {
 
 /// Notes an outage that starts now, and returns its length.
 Duration begin_outage(Trial& trial, const char* what, Ipv4 host, bool paused) {
-  const Duration length = draw_outage(trial);
+  const Duration length = trial.draw_outage();
   trial.history.trace(to_string(host), what, " for ", length.count(), " ns");
   trial.history.outages.push_back({host, trial.world.now(), trial.world.now() + length, paused});
   return length;
@@ -150,6 +146,7 @@ void change_weather(Trial& trial, Seat& /*seat*/) {
                       rates.reorder, " by ", rates.reorder_delay.count(), " ns, corrupt ",
                       rates.corrupt);
   trial.history.duplicates |= rates.duplicate > 0;
+  trial.history.heavy_loss |= rates.drop + rates.reorder + rates.corrupt > 0.1;
   trial.world.faults().set_rates(rates);
 }
 
@@ -200,10 +197,14 @@ void play(Trial& trial) {
     if (trial.dice.chance(0.7)) deck.insert(deck.end(), move.weight, move);
   }
   change_weather(trial, trial.seats.front());
+  if (trial.has_groups) groups::found(trial);
   for (int count = 0; count < kMovesPerTrial; ++count) {
+    if (trial.has_groups) groups::play(trial);
     Seat& seat = trial.dice.among(trial.seats);
     trial.open(seat);
+    const Instant start = trial.world.now();
     if (seat.actor && !seat.host->paused()) trial.dice.among(deck).make(trial, seat);
+    trial.society.on_blocked(*seat.host, trial.world.now() - start);
     trial.world.run_for(trial.dice.up_to(trial.dice.one_of<Duration>({100us, 100us, 10ms, 1s})));
   }
 }

@@ -3,6 +3,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "tests/sim/random/groups/crowd.hpp"
 #include "tests/sim/random/trial.hpp"
 
 namespace pollux::sim::randomized {
@@ -10,12 +11,11 @@ namespace {
 
 struct Seeds {
   std::uint64_t first = 1;
-  std::uint64_t last = 500;
+  std::uint64_t last = 1;
 };
 
 /// `POLLUX_SEEDS=1000-1999` chooses others. `POLLUX_SEEDS=7` runs one and prints all that happens.
-Seeds chosen_seeds() {
-  Seeds seeds;
+Seeds chosen_seeds(Seeds seeds) {
   const char* const choice = std::getenv("POLLUX_SEEDS");
   if (choice == nullptr) return seeds;
   std::istringstream text{choice};
@@ -28,17 +28,34 @@ Seeds chosen_seeds() {
   return seeds;
 }
 
-TEST_CASE("random traffic and faults break no promise", "[random]") {
-  const Seeds seeds = chosen_seeds();
+template <class Run>
+void run_seeds(const char* tag, std::uint64_t usual, Run run) {
+  const Seeds seeds = chosen_seeds({.last = usual});
   for (std::uint64_t seed = seeds.first; seed <= seeds.last; ++seed) {
-    INFO("to see it happen: POLLUX_SEEDS=" << seed << " tests/run sim -- '[random]'");
-    const std::vector<std::string> faults = Trial{Seed{seed}, seeds.first == seeds.last}.run();
+    INFO("to see it happen: POLLUX_SEEDS=" << seed << " tests/run sim -- '" << tag << "'");
+    const std::vector<std::string> faults = run(Seed{seed}, seeds.first == seeds.last);
     if (faults.empty()) {
       SUCCEED();
     } else {
       FAIL_CHECK("seed " << seed << " at " << faults.front());
     }
   }
+}
+
+TEST_CASE("random traffic and faults break no promise", "[random]") {
+  run_seeds("[random]", 500, [](Seed seed, bool traces) {
+    return Trial{seed, false, traces}.run();
+  });
+}
+
+TEST_CASE("random groups and faults break no promise", "[random-groups]") {
+  run_seeds("[random-groups]", 200, [](Seed seed, bool traces) {
+    return Trial{seed, true, traces}.run();
+  });
+}
+
+TEST_CASE("64 senders in three groups finish with the smallest buffers", "[crowd]") {
+  run_seeds("[crowd]", 2, groups::run_crowd);
 }
 
 }  // namespace

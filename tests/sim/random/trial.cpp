@@ -25,6 +25,14 @@ WorldOptions draw_world(Seed seed, Dice& dice) {
           .frame_room = dice.chance(0.15) ? kJumboRoom : WorldOptions{}.frame_room};
 }
 
+/// A relay lends its NIC the frames that it has received. The EAL maps those for a real one.
+std::span<std::byte> memory_of(pmd::Pool& pool) {
+  std::vector<pmd::Packet> packets;
+  while (pmd::Packet packet = pool.allocate()) packets.push_back(std::move(packet));
+  const auto [first, last] = std::ranges::minmax_element(packets, {}, &pmd::Packet::data);
+  return {first->data(), last->data() + pool.frame_room()};
+}
+
 void trace_frame(const History& history, const Frame& frame) {
   if (!frame.is_udp()) return history.trace("    ARP");
   const auto header = load<transport::Header>(frame.payload().data());
@@ -38,8 +46,9 @@ void trace_frame(const History& history, const Frame& frame) {
 
 }  // namespace
 
-Trial::Trial(Seed seed, bool traces)
-    : dice{Seed{~static_cast<std::uint64_t>(seed)}},
+Trial::Trial(Seed seed, bool with_groups, bool traces)
+    : has_groups{with_groups},
+      dice{Seed{~static_cast<std::uint64_t>(seed)}},
       world{draw_world(seed, dice)},
       history{world.scheduler(), traces},
       recorder_{world.faults(), [this, traces](const Frame& frame) {
@@ -49,7 +58,8 @@ Trial::Trial(Seed seed, bool traces)
                   return Verdict::pass;
                 }} {
   history.peer_timeout = dice.one_of<Duration>({200ms, 2s});
-  for (int hosts = dice.one_of({2, 2, 3, 4}); hosts > 0; --hosts) add_host();
+  const int hosts = has_groups ? dice.one_of({2, 3, 4, 5, 8}) : dice.one_of({2, 2, 3, 4});
+  for (int count = 0; count < hosts; ++count) add_host();
   for (Seat& seat : seats) {
     if (dice.chance(0.9)) open(seat);
   }
@@ -62,7 +72,8 @@ void Trial::add_host() {
                         dice.one_of<Duration>({500ns, 2500ns, 50us})},
               .transmit_frames = dice.one_of<std::size_t>({8, 512}),
               .receive_frames = dice.one_of<std::size_t>({64, 1024}),
-              .reach = dice.one_of({Reach::anything, Reach::mapped, Reach::nothing})},
+              .reach = dice.one_of(
+                  {Reach::anything, Reach::mapped, has_groups ? Reach::mapped : Reach::nothing})},
       .mtu = world.options().frame_room == kJumboRoom && dice.chance(0.7)
                  ? engine::kMaxMtu
                  : dice.one_of<std::size_t>({engine::kMinMtu, 1000, 1500, 1500}),
@@ -70,6 +81,7 @@ void Trial::add_host() {
       .mbufs = engine::kWorkingPackets + dice.one_of<std::size_t>({8, 64, 64, 512}),
       .reaction = dice.one_of<Duration>({0us, 1us, 30us})};
   Host& host = world.add_host(options);
+  if (has_groups) mappings_.push_back(host.nic().map(memory_of(host.pool())));
   history.trace(to_string(host.address()), " has MTU ", options.mtu, " and ", options.mbufs,
                 " mbufs", options.progress == Progress::inlined ? ", inline" : "");
   seats.push_back({&host, 7000});
@@ -108,6 +120,12 @@ void Trial::restart(Host& host) {
   }
 }
 
+Duration Trial::draw_outage() {
+  const Duration timeout = history.peer_timeout;
+  if (dice.chance(0.7)) return dice.up_to(timeout / 8);
+  return dice.one_of<Duration>({timeout * 9 / 10, timeout, timeout * 2, 35s});
+}
+
 void Trial::after(Duration delay, std::function<void()> action) {
   alarms_.emplace_back(world.scheduler(), std::move(action)).set(world.now() + delay);
 }
@@ -115,6 +133,7 @@ void Trial::after(Duration delay, std::function<void()> action) {
 std::vector<std::string> Trial::run() {
   play(*this);
   heal();
+  if (has_groups) society.finish();
   world.run_for(kCalm);
   for (const Seat& seat : seats) seat.actor->check_settled();
   check_addresses_work();

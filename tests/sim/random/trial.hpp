@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/sim/random/actor.hpp"
+#include "tests/sim/random/groups/society.hpp"
 
 namespace pollux::sim::randomized {
 
@@ -25,7 +26,7 @@ struct Seat {
 /// moves.cpp, and then a calm in which everything must come to rest.
 class Trial : Pinned {
  public:
-  Trial(Seed seed, bool traces);
+  Trial(Seed seed, bool with_groups, bool traces);
 
   /// Returns the promises that were broken.
   [[nodiscard]] std::vector<std::string> run();
@@ -34,13 +35,17 @@ class Trial : Pinned {
   void open(Seat& seat);
   static void end(Seat& seat, Life::End how, Duration timeout);
   void restart(Host& host);
+  /// Mostly too short for anyone to give up, and otherwise about that long or far longer.
+  [[nodiscard]] Duration draw_outage();
   /// `action` runs in the midst of whatever else is going on, so it must not block.
   void after(Duration delay, std::function<void()> action);
 
+  const bool has_groups;
   Dice dice;
   World world;
   History history;
   std::vector<Seat> seats;
+  groups::Society society{world, history, dice};
   /// The first small frames that passed, for replays.
   std::vector<Frame> recording;
 
@@ -50,6 +55,7 @@ class Trial : Pinned {
   void check_addresses_work();
   void check_at_rest();
 
+  std::vector<std::shared_ptr<void>> mappings_;
   std::deque<Alarm> alarms_;
   Filter recorder_;
 };
