@@ -182,7 +182,7 @@ MULTICAST = tuple(
         target,
     )
     for name, title, options, target in (
-        ("group-stream", "32 B to a group of two : stream", "", Target(0.7, 0.7)),
+        ("group-stream", "group of two : stream, 32 B", "", Target(0.7, 0.7)),
         ("group-own", "the same, with own messages", "--own-messages", None),
     )
 )

@@ -18,9 +18,14 @@ void death(Setup setup, Report& report);
 /// Cases around those above, without targets.
 void neighbours(Setup setup, Report& report);
 
-// These two measure real memory and real CPU time.
+void chain(Setup setup, Report& report);
+void tree(Setup setup, Report& report);
+void relay_death(Setup setup, Report& report);
+
+// These measure real memory and real CPU time.
 void idle_peers(Setup setup, Report& report);
 void modes(Setup setup, Report& report);
+void relay_cost(Setup setup, Report& report);
 
 void draw_plots(const Setup& setup, const std::filesystem::path& folder);
 

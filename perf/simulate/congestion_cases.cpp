@@ -14,8 +14,6 @@ constexpr Span kShortSpan{1ms, 4ms};
 constexpr Span kCrowdedSpan{2ms, 5ms};
 constexpr std::uint64_t kTransferMessages = 1000;
 
-double ratio(Duration part, Duration whole) { return microseconds(part) / microseconds(whole); }
-
 }  // namespace
 
 void one_flow(Setup setup, Report& report) {

@@ -10,11 +10,20 @@
 
 int main(int argc, char** argv) try {
   using namespace pollux::simulate;
-  const std::map<std::string, void (*)(Setup, Report&)> cases{
-      {"one-flow", one_flow}, {"incast-100", incast_100}, {"incast-1000", incast_1000},
-      {"loss", random_loss},  {"outages", outages},       {"reordering", reordering},
-      {"death", death},       {"idle-peers", idle_peers}, {"neighbours", neighbours},
-      {"modes", modes}};
+  const std::map<std::string, void (*)(Setup, Report&)> cases{{"one-flow", one_flow},
+                                                              {"incast-100", incast_100},
+                                                              {"incast-1000", incast_1000},
+                                                              {"loss", random_loss},
+                                                              {"outages", outages},
+                                                              {"reordering", reordering},
+                                                              {"death", death},
+                                                              {"idle-peers", idle_peers},
+                                                              {"neighbours", neighbours},
+                                                              {"modes", modes},
+                                                              {"chain", chain},
+                                                              {"tree", tree},
+                                                              {"relay-death", relay_death},
+                                                              {"relay-cost", relay_cost}};
 
   Setup setup;
   std::vector<std::string> chosen;

@@ -7,6 +7,7 @@ experiments = declare_dependency(
 )
 
 executable('simulate',
-  'congestion_cases.cpp', 'cost_cases.cpp', 'main.cpp', 'plot.cpp', 'plots.cpp',
+  'congestion_cases.cpp', 'cost_cases.cpp', 'main.cpp', 'multicast_cases.cpp', 'plot.cpp',
+  'plots.cpp', 'subscribers.cpp',
   dependencies: [cli11, experiments, spdlog],
 )

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <fstream>
 #include <string_view>
 
@@ -32,11 +33,23 @@ std::string rule(double x1, double y1, double x2, double y2) {
 
 }  // namespace
 
+double Plot::Axis::place(double value) const {
+  return std::clamp(start > 0 ? std::log(value / start) / std::log(end / start) : value / end, 0.0,
+                    1.0);
+}
+
+std::vector<double> Plot::Axis::ticks() const {
+  std::vector<double> values;
+  for (int tick = 0;; ++tick) {
+    const double value = start > 0 ? start * std::pow(step, tick) : tick * step;
+    if (value > end) return values;
+    values.push_back(value);
+  }
+}
+
 void Plot::write_svg(const std::filesystem::path& path) const {
-  const auto across = [this](double value) { return kLeft + (kRight - kLeft) * value / x.end; };
-  const auto down = [this](double value) {
-    return kBottom - (kBottom - kTop) * std::min(value / y.end, 1.0);
-  };
+  const auto across = [this](double value) { return kLeft + (kRight - kLeft) * x.place(value); };
+  const auto down = [this](double value) { return kBottom - (kBottom - kTop) * y.place(value); };
   std::ofstream file{path};
   file << fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' font-family='sans-serif' "
@@ -45,15 +58,15 @@ void Plot::write_svg(const std::filesystem::path& path) const {
   file << text(kLeft, 22, "font-size='14' font-weight='bold'", title)
        << text((kLeft + kRight) / 2, kHeight - 8, "text-anchor='middle'", x.label)
        << text(-(kTop + kBottom) / 2, 18, "text-anchor='middle' transform='rotate(-90)'", y.label);
-  for (int tick = 0; tick * x.step <= x.end; ++tick) {
-    const double at = across(tick * x.step);
+  for (const double tick : x.ticks()) {
+    const double at = across(tick);
     file << rule(at, kTop, at, kBottom)
-         << text(at, kBottom + 16, "text-anchor='middle'", fmt::format("{:g}", tick * x.step));
+         << text(at, kBottom + 16, "text-anchor='middle'", fmt::format("{:g}", tick));
   }
-  for (int tick = 0; tick * y.step <= y.end; ++tick) {
-    const double at = down(tick * y.step);
+  for (const double tick : y.ticks()) {
+    const double at = down(tick);
     file << rule(kLeft, at, kRight, at)
-         << text(kLeft - 6, at + 4, "text-anchor='end'", fmt::format("{:g}", tick * y.step));
+         << text(kLeft - 6, at + 4, "text-anchor='end'", fmt::format("{:g}", tick));
   }
   for (std::size_t index = 0; index < lines.size(); ++index) {
     const char* const colour = kColours[index % kColours.size()];

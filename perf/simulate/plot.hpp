@@ -6,13 +6,19 @@
 
 namespace pollux::simulate {
 
-/// A line chart whose axes start at zero. Its texts must need no escaping.
+/// A line chart. Its texts must need no escaping.
 struct Plot {
   struct Axis {
+    /// How far along `value` lies, from 0 to 1.
+    [[nodiscard]] double place(double value) const;
+    [[nodiscard]] std::vector<double> ticks() const;
+
     std::string label;
     double end;
-    /// From one tick to the next.
+    /// From one tick to the next: a factor, if the axis is logarithmic.
     double step;
+    /// Above 0, the axis is logarithmic.
+    double start = 0;
   };
   struct Point {
     double x;

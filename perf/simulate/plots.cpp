@@ -1,9 +1,11 @@
+#include <array>
 #include <chrono>
 #include <numeric>
 
 #include "perf/simulate/cases.hpp"
 #include "perf/simulate/experiments.hpp"
 #include "perf/simulate/plot.hpp"
+#include "perf/simulate/subscribers.hpp"
 
 namespace pollux::simulate {
 namespace {
@@ -70,12 +72,38 @@ Plot loss(const Setup& setup) {
   return plot;
 }
 
+Plot multicast(Setup setup, std::size_t size, Plot plot) {
+  constexpr std::array<std::size_t, 3> kFanouts{1, 2, 4};
+  plot.lines = {{"fan-out 1"}, {"fan-out 2"}, {"fan-out 4"}, {"to each in turn"}};
+  for (const double receivers : plot.x.ticks()) {
+    setup.receivers = static_cast<std::size_t>(receivers);
+    for (std::size_t line = 0; line < plot.lines.size(); ++line) {
+      const Duration time = line < kFanouts.size() ? Audience{setup, kFanouts[line]}.deliver(size)
+                                                   : deliver_in_turn(setup, size);
+      plot.lines[line].points.push_back({receivers, microseconds(time)});
+      Report::note(fmt::format("{} B to {}, {}", size, receivers, plot.lines[line].label),
+                   microseconds(time), "us");
+    }
+  }
+  return plot;
+}
+
 }  // namespace
 
 void draw_plots(const Setup& setup, const std::filesystem::path& folder) {
   incast(setup).write_svg(folder / "incast.svg");
   sharing(setup).write_svg(folder / "sharing.svg");
   loss(setup).write_svg(folder / "loss.svg");
+  multicast(setup, kSmallBytes,
+            {"One message of 32 B: until the last receiver has it",
+             {"receivers", 128, 2, 1},
+             {"µs", 1000, 10, 1}})
+      .write_svg(folder / "multicast-small.svg");
+  multicast(setup, std::size_t{4} << 20U,
+            {"One message of 4 MiB: until the last receiver has it",
+             {"receivers", 64, 2, 1},
+             {"µs", 32000, 2, 250}})
+      .write_svg(folder / "multicast-large.svg");
 }
 
 }  // namespace pollux::simulate

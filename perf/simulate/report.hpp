@@ -13,6 +13,10 @@ namespace pollux::simulate {
   return std::chrono::duration<double, std::micro>{time}.count();
 }
 
+[[nodiscard]] inline double ratio(Duration part, Duration whole) {
+  return microseconds(part) / microseconds(whole);
+}
+
 /// Prints figures beside their targets, and remembers whether all were met.
 class Report {
  public:
