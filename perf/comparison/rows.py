@@ -177,13 +177,14 @@ MODES = tuple(
 
 MULTICAST = tuple(
     Row(
-        name, title, RATE,
-        Pollux(Layout.PAIR, f"--test multicast --size 32 {options}"), Pollux(Layout.PAIR, STREAM),
-        target,
+        name, title, quantity,
+        Pollux(Layout.PAIR, f"--test multicast --size {size} {options}"),
+        Pollux(Layout.PAIR, f"--test stream --size {size}"), target,
     )
-    for name, title, options, target in (
-        ("group-stream", "group of two : stream, 32 B", "", Target(0.7, 0.7)),
-        ("group-own", "the same, with own messages", "--own-messages", None),
+    for name, title, quantity, size, options, target in (
+        ("group-stream", "group of two : stream, 32 B", RATE, 32, "", Target(0.7, 0.7)),
+        ("group-own", "the same, with own messages", RATE, 32, "--own-messages", None),
+        ("group-goodput", "group of two : stream, 1 MiB", GOODPUT, MIB, "", None),
     )
 )
 

@@ -1,9 +1,12 @@
 #include <catch2/catch.hpp>
 
 #include <csignal>
+#include <deque>
 #include <string>
 
+#include "bridge.hpp"
 #include "programs.hpp"
+#include "tests/support/skip.hpp"
 
 namespace pollux::test {
 namespace {
@@ -47,6 +50,29 @@ TEST_CASE("a multicast survives a mix of faults", "[memif][multicast]") {
     CHECK(pair.verify(kMulticast + std::string{options}).at("retransmits") > 0);
   }
   pair.stop();
+}
+
+TEST_CASE("three servers all get a multicast, through relays and 1% loss", "[veth][multicast]") {
+  if (!LossyVeth::possible()) SKIP("network namespaces need root");
+  const Bridge bridge{4};
+  bridge.drop(1);
+  std::deque<Process> servers;
+  Command client = bridge.command({POLLUX_PERF}, 4) + kMulticast + "--verify --json";
+  for (std::size_t host = 1; host <= 3; ++host) {
+    servers.emplace_back(bridge.command({POLLUX_PERF}, host) + "--serve").await("serving at");
+    client = client + ("--peer 192.0.2." + std::to_string(host));
+  }
+
+  for (const char* options : {"--fanout 1", "--fanout 2 --order total"}) {
+    INFO(options);
+    const Figures figures = figures_of(run(client + "--size 100000 --count 10" + options));
+    check_delivery(figures, "ordered");
+    check_run(figures, 10);
+    CHECK(figures.at("servers") == 3);
+    // Each server's account is in the sum: it placed every byte.
+    CHECK(figures.at("bytes_copied") >= 3 * 10 * 100000);
+  }
+  CHECK(bridge.frames_dropped() > 0);
 }
 
 TEST_CASE("a server outlives a killed sender, and a sender notices a killed server",

@@ -110,5 +110,13 @@ TEST_CASE("pollux-perf's percentiles are within 0.2%", "[perf]") {
   CHECK(found.p999 == Approx(99'900).epsilon(0.002));
 }
 
+TEST_CASE("the accounts of a group's members merge to the worst one's losses and all faults") {
+  Tally tally{.delivered = 9, .lost = 1, .duplicated = 2};
+  tally.merge({.delivered = 7, .lost = 3, .corrupt = 1});
+  tally.merge({.delivered = 10, .duplicated = 1, .reordered = 4});
+
+  CHECK(counts(tally) == Counts{7, 3, 3, 4, 1});
+}
+
 }  // namespace
 }  // namespace pollux::perf
