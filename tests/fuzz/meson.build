@@ -1,17 +1,19 @@
 if cpp.has_argument('-fsanitize=fuzzer-no-link')
   # What frames reach is compiled again, so that nothing else pays for tracing coverage.
   traced_core = static_library('traced-core', net_sources, transport_sources, bulk_sources,
-    engine_sources,
+    multicast_sources, engine_sources,
     cpp_args: '-fsanitize=fuzzer-no-link',
     # Keeps these copies apart from the library's.
     gnu_symbol_visibility: 'hidden',
     dependencies: pollux_internals,
     build_by_default: false,
   )
-  executable('frames_fuzzer', 'frames_fuzzer.cpp',
-    link_args: '-fsanitize=fuzzer',
-    link_whole: traced_core,
-    dependencies: simulator,
-    build_by_default: false,
-  )
+  foreach fuzzer : ['frames_fuzzer', 'groups_fuzzer']
+    executable(fuzzer, fuzzer + '.cpp',
+      link_args: '-fsanitize=fuzzer',
+      link_whole: traced_core,
+      dependencies: simulator,
+      build_by_default: false,
+    )
+  endforeach
 endif
