@@ -12,8 +12,8 @@
 
 #include <pollux/error.hpp>
 
+#include "base/descriptor.hpp"
 #include "base/mapping.hpp"
-#include "pmd-glue/descriptor.hpp"
 
 namespace pollux::pmd {
 namespace {

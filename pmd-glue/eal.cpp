@@ -13,7 +13,7 @@
 
 #include <pollux/error.hpp>
 
-#include "pmd-glue/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
 #include "pmd-glue/interrupt_thread.hpp"

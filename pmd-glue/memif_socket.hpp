@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "pmd-glue/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 // The Unix socket on which the two ends of a memif set up their link. No call here blocks, but
 // `wait_readable`.

@@ -1,1 +1,1 @@
-base_sources = files('mapping.cpp')
+base_sources = files('backoff.cpp', 'mapping.cpp')

@@ -40,6 +40,8 @@ class Channel : Pinned {
     /// Some thread has asked for a reply, so closing must go on receiving for a while.
     std::atomic<bool> awaits_replies;
     std::atomic<bool> closed;
+    /// The next send must rouse the engine.
+    std::atomic<bool> engine_asleep;
     /// Peers are being held back until the application reads.
     std::atomic<bool> must_poll;
     /// The last failure that `poll` has passed, and the last that it gave to a handler.

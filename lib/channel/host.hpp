@@ -14,6 +14,7 @@
 #include <pollux/group_options.hpp>
 #include <pollux/options.hpp>
 #include <pollux/region.hpp>
+#include <pollux/survey.hpp>
 
 #include "base/pinned.hpp"
 #include "base/time.hpp"
@@ -87,10 +88,14 @@ class Driver : Pinned {
   [[nodiscard]] virtual bool send_ahead(Outbox& outbox, const Target& target,
                                         Bytes message) noexcept = 0;
 
+  /// Wakes whichever thread runs the engine in the caller's stead, if it sleeps.
+  virtual void rouse() noexcept {}
+
   /// Waits for the turn, and runs `request` in it. Exceptions pass through.
   virtual void control(const std::function<void(Control&)>& request) = 0;
 
   [[nodiscard]] virtual Counters counters() const = 0;
+  [[nodiscard]] virtual Survey survey() = 0;
 
   /// The clients' own count of the turns that `poll` has run. It need not be exact.
   [[nodiscard]] std::atomic<std::uint32_t>& polled_turns() noexcept { return polled_turns_; }
@@ -127,6 +132,9 @@ class Host : Pinned {
   /// The same from a call that may block, and has done since `since`. Returns by `deadline`, and
   /// soon enough for the caller to look again.
   virtual void pause(Instant since, Instant deadline) noexcept = 0;
+
+  /// How long `wait` polls before it sleeps on its doorbell.
+  [[nodiscard]] virtual Duration patience() const noexcept { return kForever; }
 };
 
 }  // namespace pollux::channel

@@ -45,6 +45,8 @@ CauseLabel label_of(Cause cause) noexcept {
     case Cause::cut_off: return {"cut_off", "the member's node stopped answering"};
     case Cause::owner_left: return {"owner_left", "the owner ended the group"};
     case Cause::owner_lost: return {"owner_lost", "the owner's node stopped answering"};
+    case Cause::daemon_lost:
+      return {"daemon_lost", "polluxd has gone, or has detached this process"};
   }
   return {};
 }
@@ -97,6 +99,7 @@ std::string to_string(const Event& event) {
     case Event::Kind::written:
       return peer + " put " + std::to_string(event.size) + " bytes at offset " +
              std::to_string(event.offset);
+    case Event::Kind::detached: return cause + ": attach again";
     case Event::Kind::joined: return peer + " joined the group";
     case Event::Kind::left: return peer + " is out of the group: " + cause;
     case Event::Kind::slow: return peer + " is slow to read";

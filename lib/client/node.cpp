@@ -34,6 +34,12 @@ std::vector<Ipv4> Node::addresses() const {
   return addresses;
 }
 
+std::vector<Survey> Node::survey() const {
+  std::vector<Survey> surveys;
+  for (channel::Driver* const driver : host_->drivers()) surveys.push_back(driver->survey());
+  return surveys;
+}
+
 Counters Node::counters() const {
   Counters sum;
   for (const channel::Driver* const driver : host_->drivers()) sum += driver->counters();

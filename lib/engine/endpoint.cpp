@@ -36,6 +36,15 @@ void Endpoint::refuse_sends() noexcept {
   channel_->signals().alarms.fetch_add(1, std::memory_order_release);
 }
 
+Survey::Endpoint Endpoint::survey() const noexcept {
+  return {.port = options.port,
+          .mode = options.mode,
+          .in_group = member_ != nullptr,
+          .messages_sent = sent_,
+          .messages_received = inbox_.received(),
+          .unread_bytes = budget.unread()};
+}
+
 bool Endpoint::stop_serving() noexcept {
   serving_ = false;
   return std::ranges::none_of(peers, bulk::RemoteMemory::owes_reply);
@@ -58,14 +67,14 @@ bool Endpoint::settle() noexcept {
 
 bool Endpoint::deliver(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
   if (!inbox_.add_copy(delivery)) return deliver_slowly(delivery, packet);
-  shared_.tally.add(Counter::messages_received, delivery.messages);
+  inbox_.count_received(delivery.messages);
   return true;
 }
 
 [[gnu::noinline]] bool Endpoint::deliver_slowly(const transport::Delivery& delivery,
                                                 pmd::Packet& packet) noexcept {
   if (!inbox_.lend(delivery, packet)) return false;
-  shared_.tally.add(Counter::messages_received, delivery.messages);
+  inbox_.count_received(delivery.messages);
   follow();
   return true;
 }

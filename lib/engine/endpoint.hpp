@@ -43,6 +43,11 @@ class Endpoint final : public transport::Mailbox {
     inbox_.add(std::forward<Content>(content));
     follow();
   }
+  void count_sent(std::uint32_t messages) noexcept {
+    sent_ += messages;
+    shared_.tally.add(Counter::messages_sent, messages);
+  }
+  [[nodiscard]] Survey::Endpoint survey() const noexcept;
   void refuse_sends() noexcept;
 
   /// As `channel::Control::stop_serving`.
@@ -80,6 +85,7 @@ class Endpoint final : public transport::Mailbox {
   Placement placement_;
   Endings endings_;
   std::unique_ptr<Member> member_;
+  std::uint64_t sent_ = 0;
   bool must_poll_ = false;
   bool serving_ = true;
 };

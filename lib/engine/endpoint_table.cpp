@@ -94,6 +94,24 @@ Endpoint& EndpointTable::add(const EndpointOptions& options, std::size_t frame_p
   return *endpoints_.emplace(facts.options.port, std::move(endpoint)).first->second;
 }
 
+void EndpointTable::ask_to_be_roused() noexcept {
+  for (const auto& [port, endpoint] : endpoints_) {
+    channel::Channel::Signals& signals = endpoint->channel().signals();
+    if (!signals.engine_asleep.exchange(true, std::memory_order_relaxed))
+      signals.alarms.fetch_add(1, std::memory_order_release);
+  }
+}
+
+void EndpointTable::survey(Survey& survey) const {
+  std::size_t looks = Survey::kMostPeers;
+  if (shared_.groups)
+    transport::Transport::survey(shared_.groups->context().courier, looks, survey);
+  for (const auto& [port, endpoint] : endpoints_) {
+    survey.endpoints.push_back(endpoint->survey());
+    transport::Transport::survey(*endpoint, looks, survey);
+  }
+}
+
 std::uint16_t EndpointTable::choose_port(std::uint16_t wanted) {
   if (wanted != 0) {
     if (!transport_.is_bound(wanted)) return wanted;

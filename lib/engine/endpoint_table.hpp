@@ -25,6 +25,9 @@ class EndpointTable final : public channel::Control {
   /// Looks at up to `most` of the endpoints that wait for their application.
   bool settle(std::size_t most) noexcept { return !unsettled_.empty() && settle_some(most); }
 
+  void ask_to_be_roused() noexcept;
+  void survey(Survey& survey) const;
+
   [[nodiscard]] std::shared_ptr<channel::Channel> open(const EndpointOptions& options) override;
   [[nodiscard]] std::shared_ptr<channel::Channel> enrol(
       const EndpointOptions& options, const channel::Enrolment& enrolment) override;

@@ -122,6 +122,14 @@ channel::Control& Engine::control() noexcept {
   return parts_->endpoints;
 }
 
+void Engine::ask_to_be_roused() noexcept { parts_->endpoints.ask_to_be_roused(); }
+
+Survey Engine::survey() {
+  Survey survey{.address = parts_->interface.subnet().host, .counters = counters()};
+  parts_->endpoints.survey(survey);
+  return survey;
+}
+
 Counters Engine::counters() const noexcept {
   Counters counters = parts_->tally.read();
   counters[Counter::bytes_copied] +=

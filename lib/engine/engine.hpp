@@ -68,6 +68,14 @@ class Engine {
 
   [[nodiscard]] Instant next_deadline() const noexcept;
 
+  /// Has each client call `Driver::rouse` at its next send, for the engine's thread is about to
+  /// sleep. It looks at every endpoint, so call it once for a run of naps, and again after a
+  /// rousing.
+  void ask_to_be_roused() noexcept;
+
+  /// All but what only the port knows.
+  [[nodiscard]] Survey survey();
+
   [[nodiscard]] channel::Control& control() noexcept;
 
   /// Any thread may call this one, at any time.

@@ -35,6 +35,12 @@ class Inbox : Pinned {
     add(event);
   }
 
+  void count_received(std::uint32_t messages) noexcept {
+    received_ += messages;
+    shared_.tally.add(Counter::messages_received, messages);
+  }
+  [[nodiscard]] std::uint64_t received() const noexcept { return received_; }
+
   /// Goes ahead of the backlog. False while the ring is full.
   [[nodiscard]] bool report(const channel::Happening& happening) noexcept;
 
@@ -75,6 +81,7 @@ class Inbox : Pinned {
   channel::RingWriter<channel::Report> ring_;
   Queue<InboxItem> backlog_;
   Queue<InboxItem> loans_;
+  std::uint64_t received_ = 0;
   channel::Channel& channel_;
   transport::Mailbox& mailbox_;
   Shared& shared_;

@@ -130,7 +130,7 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   std::array<std::byte, channel::RingMemory::kMaxBody> room;
   const std::byte* const end =
       copy_bytes(store(room.data(), static_cast<detail::PackedLength>(message.size())), message);
-  record_return(flow, submission_for(source, target, {room.data(), end}));
+  record_return(flow, source, submission_for(source, target, {room.data(), end}));
 }
 
 [[gnu::flatten]] bool Intake::try_return(Source& source) noexcept {
@@ -149,16 +149,17 @@ void Intake::record_returned() noexcept {
   const auto [source, flow] = std::exchange(returned_, {});
   const Record record = source->ring.peek();
   const auto target = load<channel::Target>(record.body.data());
-  record_return(*flow, submission_for(*source, target, record.body.subspan(sizeof target)));
+  record_return(*flow, *source,
+                submission_for(*source, target, record.body.subspan(sizeof target)));
   source->ring.advance(record);
   source->ring.release();
   source->idle_turns = 0;
 }
 
-void Intake::record_return(transport::FlowSender& flow,
+void Intake::record_return(transport::FlowSender& flow, const Source& source,
                            const transport::Submission& submission) noexcept {
   flow.record_return(submission);
-  tally_.add(Counter::messages_sent);
+  source.endpoint.count_sent(1);
   count_copies(submission);
 }
 
@@ -223,7 +224,7 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
     submit(endpoint, submission, alone);
   } else {
     transport_.refuse(endpoint, submission, Cause::region_closed, {});
-    tally_.add(Counter::messages_sent);
+    endpoint.count_sent(1);
   }
 }
 

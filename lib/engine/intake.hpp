@@ -68,7 +68,8 @@ class Intake : Pinned {
                     const channel::Target& target, Bytes message) noexcept;
   [[nodiscard]] bool try_return(Source& source) noexcept;
   void record_returned() noexcept;
-  void record_return(transport::FlowSender& flow, const transport::Submission& submission) noexcept;
+  void record_return(transport::FlowSender& flow, const Source& source,
+                     const transport::Submission& submission) noexcept;
   bool drain(Source& source, bool first = true) noexcept;
   void drain_written(Source& source) noexcept;
   /// `alone` says that no other record is there to share a frame or a burst with it.
@@ -81,7 +82,7 @@ class Intake : Pinned {
     } else if (!alone || !transport_.try_send_ahead(endpoint, submission)) {
       transport_.submit(endpoint, submission);
     }
-    tally_.add(Counter::messages_sent, submission.messages);
+    endpoint.count_sent(submission.messages);
   }
 
   Shared& shared_;

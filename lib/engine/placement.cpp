@@ -78,7 +78,7 @@ bool Placement::allocate(Transfer& transfer) noexcept {
 
 void Placement::complete(const Peer& from, const Transfer& transfer) noexcept {
   transport::ReceiveBudget& budget = mailbox_.budget;
-  shared_.tally.add(Counter::messages_received);
+  inbox_.count_received(1);
   if (transfer.kind == Transfer::Kind::scattered) {
     budget.unhold(transfer.frames);
     budget.lend(transfer.frames);

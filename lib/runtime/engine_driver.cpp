@@ -78,6 +78,17 @@ void EngineDriver::control(const std::function<void(channel::Control&)>& request
   request(engine_.control());
 }
 
+Survey EngineDriver::survey() {
+  Survey survey = [this] {
+    const TurnLock::Turn turn = lock_.take();
+    return engine_.survey();
+  }();
+  survey.port = port_.name();
+  survey.mbufs = port_.pool().capacity();
+  survey.mbufs_in_use = port_.pool().in_use();
+  return survey;
+}
+
 bool EngineDriver::thorough_turn() noexcept {
   const TurnLock::Turn turn = lock_.try_take();
   return turn && engine_.thorough_turn();

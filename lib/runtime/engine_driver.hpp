@@ -27,6 +27,7 @@ class EngineDriver final : public channel::Driver {
                                 Bytes message) noexcept override;
   void control(const std::function<void(channel::Control&)>& request) override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
+  [[nodiscard]] Survey survey() override;
 
   /// For a thread that has been away. Does not count in `turns()`.
   bool thorough_turn() noexcept;

@@ -5,8 +5,8 @@
 
 #include <pollux/node.hpp>
 
+#include "base/backoff.hpp"
 #include "pmd-glue/log.hpp"
-#include "runtime/backoff.hpp"
 #include "runtime/poller.hpp"
 #include "runtime/watchdog.hpp"
 
@@ -14,29 +14,6 @@ namespace pollux::runtime {
 namespace {
 
 constexpr std::size_t kEthernetHeaderBytes = 14;
-constexpr Duration kBetweenWaits = std::chrono::milliseconds{1};
-
-/// What an application's thread remembers between its waits.
-struct Waiter {
-  /// A wait that starts as the last one times out carries on its silence. Otherwise a loop of short
-  /// waits would never sleep.
-  void note(Instant since, Instant deadline) noexcept {
-    if (since == last_since) return;
-    const bool carries_on = since >= last_end && since - last_end < kBetweenWaits;
-    if (!carries_on) naps.on_work(since);
-    last_since = since;
-    last_end = deadline;
-  }
-
-  Backoff backoff;
-  NapSchedule naps;
-  Instant last_since;
-  /// When the last wait timed out, or would have.
-  Instant last_end;
-};
-
-// Initial-exec makes it one load away, not a call.
-[[gnu::tls_model("initial-exec")]] constinit thread_local Waiter waiter;
 
 bool chooses_inline(Progress progress, const pmd::Eal& eal) noexcept {
   return progress == Progress::automatic ? eal.worker_lcores().empty()
@@ -94,16 +71,10 @@ void LaunchedHost::suspend(const pmd::Port& port) {
   }
 }
 
-void LaunchedHost::relax(std::uint64_t streak) noexcept { waiter.backoff.relax(streak, clock_); }
+void LaunchedHost::relax(std::uint64_t streak) noexcept { relax_thread(streak, clock_); }
 
 void LaunchedHost::pause(Instant since, Instant deadline) noexcept {
-  const Instant now = clock_.now();
-  waiter.note(since, deadline);
-  if (idle_ == Idle::spin || !waiter.naps.due(now)) return waiter.backoff.wait(since, now, clock_);
-  waiter.naps.nap(clock_, deadline);
-  // On a busy machine a nap, and with it the wait, can end long after its deadline.
-  waiter.last_end = std::max(deadline, clock_.now());
-  if (!runs_inline_) return;
+  if (!pause_thread(since, deadline, clock_, idle_) || !runs_inline_) return;
   for (EngineDriver& engine : engines_) engine.turn_after_nap();
 }
 

@@ -8,6 +8,7 @@
 
 #include <pollux/settings.hpp>
 
+#include "base/backoff.hpp"
 #include "channel/host.hpp"
 #include "pmd-glue/platform.hpp"
 #include "pmd-glue/tsc_clock.hpp"
@@ -26,6 +27,9 @@ class LaunchedHost final : public channel::Host {
   [[nodiscard]] const Clock& clock() const noexcept override { return clock_; }
   void relax(std::uint64_t streak) noexcept override;
   void pause(Instant since, Instant deadline) noexcept override;
+  [[nodiscard]] Duration patience() const noexcept override {
+    return runs_inline_ || idle_ == Idle::spin ? kForever : kPatience;
+  }
 
   /// What was launched, as a line for the log.
   [[nodiscard]] std::string summary() const;

@@ -1,5 +1,4 @@
 runtime_sources = files(
-  'backoff.cpp',
   'checked_settings.cpp',
   'engine_driver.cpp',
   'launched_host.cpp',

@@ -1,7 +1,7 @@
 #include "runtime/poller.hpp"
 
+#include "base/backoff.hpp"
 #include "pmd-glue/threads.hpp"
-#include "runtime/backoff.hpp"
 
 namespace pollux::runtime {
 namespace {

@@ -3,8 +3,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/backoff.hpp"
 #include "pmd-glue/threads.hpp"
-#include "runtime/backoff.hpp"
 
 namespace pollux::runtime {
 namespace {

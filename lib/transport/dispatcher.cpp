@@ -196,6 +196,9 @@ void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,
 
 void Dispatcher::on_plain_frame(const net::Datagram& datagram, const Frame& frame,
                                 pmd::Packet& packet) noexcept {
+  if (datagram.route.local_port == kEchoPort && frame.header.type() == FrameType::unreliable &&
+      mailbox_at(kEchoPort) == nullptr) [[unlikely]]
+    return echo(datagram.route, frame);
   Mailbox* const mailbox = receiving_mailbox(datagram.route, frame);
   if (mailbox == nullptr) return;
   const Incarnation wanted = frame.header.destination();
@@ -206,6 +209,19 @@ void Dispatcher::on_plain_frame(const net::Datagram& datagram, const Frame& fram
   } else if (const auto probe = read<ProbeBody>(frame)) {
     datagrams_.on_probe(*mailbox, datagram.route, frame.header, probe->stamp);
   }
+}
+
+void Dispatcher::echo(const net::Route& route, const Frame& frame) noexcept {
+  // Two engines must not be made to echo each other for ever.
+  if (route.port == kEchoPort || frame.body.size() > context_.parameters.plain_payload() ||
+      count_packed(frame.body) == 0) {
+    context_.tally.add(Counter::drop_no_port);
+    return;
+  }
+  Header header = Header::of(FrameType::unreliable, Token::none);
+  header.address(Incarnation::any, frame.header.source());
+  context_.send(route, header, load<PackedLength>(frame.body.data()),
+                frame.body.subspan(sizeof(PackedLength)));
 }
 
 void Dispatcher::on_ack(const net::Route& route, const Frame& frame) noexcept {

@@ -64,6 +64,7 @@ class Dispatcher : Pinned {
                      pmd::Packet& packet) noexcept;
   void on_plain_frame(const net::Datagram& datagram, const Frame& frame,
                       pmd::Packet& packet) noexcept;
+  void echo(const net::Route& route, const Frame& frame) noexcept;
   void on_ack(const net::Route& route, const Frame& frame) noexcept;
   void on_open(const net::Route& route, const Frame& frame) noexcept;
   void on_cookie(const net::Route& route, const Frame& frame) noexcept;

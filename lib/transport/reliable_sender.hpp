@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include <pollux/survey.hpp>
+
 #include "transport/black_hole.hpp"
 #include "transport/congestion_window.hpp"
 #include "transport/middle_head.hpp"
@@ -45,6 +47,10 @@ class ReliableSender : public Sender {
   }
 
   [[nodiscard]] std::uint32_t in_flight() const noexcept { return flights_.in_flight(); }
+  [[nodiscard]] Survey::Peer survey() const noexcept {
+    return {peer_.route.local_port, peer_.route.address(), round_trip_.smoothed(),
+            window_.frames(),       in_flight(),           retransmits_};
+  }
 
   bool transmit() noexcept final {
     if (!resolve() || !session().prepare()) [[unlikely]]
@@ -279,6 +285,7 @@ class ReliableSender : public Sender {
       if (!packet) return true;
       flights_.on_resent(*flight, context_.now());
       context_.tally.add(Counter::retransmits);
+      ++retransmits_;
       send_flight(std::move(packet), *flight);
     }
     return false;
@@ -360,6 +367,7 @@ class ReliableSender : public Sender {
     send(std::move(packet), header, segment, !flight.resent);
   }
 
+  std::uint32_t retransmits_ = 0;
   Instant born_ = context_.now();
 };
 

@@ -92,6 +92,17 @@ void Transport::unwatch(Mailbox& mailbox, const Peer& peer) noexcept {
   if (record != nullptr && record->flow_sender != nullptr) record->flow_sender->unwatch();
 }
 
+void Transport::survey(const Mailbox& mailbox, std::size_t& looks, Survey& survey) {
+  for (const PeerRecord& peer : mailbox.peers) {
+    if ((survey.partial = looks == 0)) return;
+    --looks;
+    if (peer.flow_sender != nullptr) survey.peers.push_back(peer.flow_sender->survey());
+    if (peer.plain_sender != nullptr && mailbox.options.mode == Mode::at_least_once) {
+      survey.peers.push_back(static_cast<const DatagramSender*>(peer.plain_sender)->survey());
+    }
+  }
+}
+
 void Transport::on_taken(Mailbox& mailbox, const Receipt& receipt) noexcept {
   const PeerRecord* const peer = context_.peers.find(route_to(mailbox, receipt.from));
   if (peer != nullptr && peer->inbound.token == receipt.token && peer->receiver != nullptr) {

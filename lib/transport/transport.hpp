@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <pollux/survey.hpp>
+
 #include "transport/context.hpp"
 #include "transport/dispatcher.hpp"
 #include "transport/mailbox.hpp"
@@ -38,6 +40,9 @@ class Transport : Pinned {
   void reply(PeerRecord& peer, const Submission& submission) noexcept;
   void watch(Mailbox& mailbox, const Peer& peer) noexcept;
   void unwatch(Mailbox& mailbox, const Peer& peer) noexcept;
+
+  /// Adds the flows of a mailbox, for as many peers as `looks` has left.
+  static void survey(const Mailbox& mailbox, std::size_t& looks, Survey& survey);
 
   /// The application has come as far as a receipt.
   void on_taken(Mailbox& mailbox, const Receipt& receipt) noexcept;

@@ -97,6 +97,14 @@ class Endpoint : public Sender {
   /// Returns `ok` once `poll` has something to hand over, or else `timed_out`.
   Status wait(Duration timeout) noexcept;
 
+  /// For an event loop: readable after `arm()` once `poll` has something to hand over, until the
+  /// next `poll`. It may be readable early. The endpoint owns it. The first call throws `Error` if
+  /// it cannot be made.
+  [[nodiscard]] int fd();
+  /// Call it before each sleep on `fd()`. False if there is something to poll first. Throws as `fd`
+  /// does.
+  [[nodiscard]] bool arm();
+
   /// Keeps probing `peer` with nothing to send, until one `peer_dead` event or `unwatch`.
   Status watch(const Peer& peer) noexcept;
   Status unwatch(const Peer& peer) noexcept;

@@ -18,13 +18,14 @@ struct Event {
     peer_reset,  ///< `peer` has replaced an earlier incarnation; nothing older follows.
     peer_dead,   ///< A peer with work outstanding, or under `watch()`, has gone.
     written,     ///< A peer's `put` with `notice` is complete in one of our regions.
-    // Only in a group:
-    joined,  ///< `peer` is a member, and gets all that is sent from now on. It may be this one.
-    left,    ///< `peer` is one no longer.
-    slow,    ///< `peer`'s application has been behind for `slow_after`.
-    gap,     ///< This member has missed `peer`'s messages from number `value`, up to the next that
-             ///< comes.
-    ended,   ///< This membership is over. Nothing follows but the endings of its sends.
+    detached,    ///< The daemon has gone, or dropped us. Sends that have not ended never will.
+                 // Only in a group:
+    joined,      ///< `peer` is a member, and gets all that is sent from now on. It may be this one.
+    left,        ///< `peer` is one no longer.
+    slow,        ///< `peer`'s application has been behind for `slow_after`.
+    gap,    ///< This member has missed `peer`'s messages from number `value`, up to the next that
+            ///< comes.
+    ended,  ///< This membership is over. Nothing follows but the endings of its sends.
   };
 
   Kind kind = Kind::completed;

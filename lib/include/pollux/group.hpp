@@ -70,6 +70,8 @@ class Group {
         std::forward<OnEvent>(on_event));
   }
   Status wait(Duration timeout) noexcept { return endpoint_.wait(timeout); }
+  [[nodiscard]] int fd() { return endpoint_.fd(); }
+  [[nodiscard]] bool arm() { return endpoint_.arm(); }
 
   /// Returns `ok` once every member has called it. All that they sent before is then in this
   /// member's receive queue. After `timed_out` or `must_poll`, the next call waits for the same

@@ -56,6 +56,7 @@ struct MemberOptions {
   /// As an endpoint's.
   std::size_t receive_budget = EndpointOptions{}.receive_budget;
   std::size_t send_budget = EndpointOptions{}.send_budget;
+  Duration watchdog = EndpointOptions{}.watchdog;
 };
 
 }  // namespace pollux

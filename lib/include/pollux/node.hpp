@@ -10,6 +10,7 @@
 #include <pollux/group.hpp>
 #include <pollux/options.hpp>
 #include <pollux/settings.hpp>
+#include <pollux/survey.hpp>
 
 namespace pollux {
 
@@ -18,6 +19,9 @@ class Driver;
 class Host;
 struct Enrolment;
 }  // namespace channel
+
+/// Where `polluxd` listens, unless it or `POLLUX_SOCKET` says otherwise.
+inline constexpr std::string_view kDefaultSocket = "/run/pollux/polluxd.sock";
 
 /// A process's place on the network. Any thread may call it. Its engines run until it and all of
 /// its endpoints, senders and regions have gone.
@@ -28,6 +32,17 @@ class Node {
   [[nodiscard]] static Node launch(const Settings& settings);
   [[nodiscard]] static Node launch(int argc, const char* const* argv) {
     return launch(Settings::parse(argc, argv));
+  }
+
+  /// Uses the engines of a `polluxd`, and needs neither privileges nor DPDK. An empty `socket`
+  /// means `POLLUX_SOCKET`, or else `kDefaultSocket`. Throws `Error`.
+  [[nodiscard]] static Node attach(std::string_view socket = {},
+                                   std::vector<std::string> arguments = {});
+
+  /// Launches if there are EAL arguments, and otherwise attaches. Needs `libpollux-engine`.
+  [[nodiscard]] static Node start(const Settings& settings);
+  [[nodiscard]] static Node start(int argc, const char* const* argv) {
+    return start(Settings::parse(argc, argv));
   }
 
   /// For whatever runs engines: `launch`, and the simulator.
@@ -53,6 +68,8 @@ class Node {
 
   /// The sum over all engines. Does not disturb them.
   [[nodiscard]] Counters counters() const;
+  /// One for each engine. Throws `Error` if the daemon has gone.
+  [[nodiscard]] std::vector<Survey> survey() const;
 
   /// The command line's arguments that were not Pollux's.
   [[nodiscard]] const std::vector<std::string>& arguments() const noexcept { return arguments_; }

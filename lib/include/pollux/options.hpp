@@ -11,6 +11,10 @@ namespace pollux {
 
 using Duration = std::chrono::nanoseconds;
 
+/// Every engine sends back the `unreliable` messages that come to this port, unless an endpoint has
+/// it.
+inline constexpr std::uint16_t kEchoPort = 7;
+
 /// A timeout that never passes.
 inline constexpr Duration kForever = Duration::max();
 
@@ -49,6 +53,8 @@ struct EndpointOptions {
   Receive receive = Receive::placed;
   /// A larger message is placed, whatever `receive` says.
   std::size_t max_scattered = std::size_t{1} << 20U;
+  /// `fd()` becomes readable, armed or not, when something has waited this long for a `poll`.
+  Duration watchdog = std::chrono::milliseconds{10};
 };
 
 struct SendOptions {

@@ -14,3 +14,4 @@
 #include <pollux/sender.hpp>
 #include <pollux/settings.hpp>
 #include <pollux/status.hpp>
+#include <pollux/survey.hpp>

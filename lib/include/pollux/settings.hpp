@@ -27,6 +27,8 @@ enum class Idle : std::uint8_t {
 struct Settings {
   /// The EAL's arguments, without the program's name.
   std::vector<std::string> eal;
+  /// Without those, the daemon to attach to. For `polluxd`, where it listens.
+  std::string socket;
   /// One for each port, in the ports' order: "192.0.2.1/24".
   std::vector<std::string> address;
   Progress progress = Progress::automatic;

@@ -50,6 +50,7 @@ enum class Cause : std::uint8_t {
   cut_off,   ///< The member's node could not be reached, or has restarted.
   owner_left,
   owner_lost,  ///< The owner's node could not be reached, or has restarted.
+  daemon_lost,
 };
 
 /// The enumerator's own name.

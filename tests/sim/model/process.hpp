@@ -41,6 +41,7 @@ class Process final : public channel::Host, channel::Driver, Clock, pmd::Link {
   }
   void control(const std::function<void(channel::Control&)>& request) override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
+  [[nodiscard]] Survey survey() override { return engine_.survey(); }
 
   [[nodiscard]] Instant now() const noexcept override;
 

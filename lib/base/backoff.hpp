@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstdint>
 
+#include <pollux/settings.hpp>
+
 #include "base/time.hpp"
 
-namespace pollux::runtime {
+namespace pollux {
 
 /// How one thread polls while it finds nothing: it yields at once if others are waiting for its
 /// core, and otherwise makes a system call only now and then, to find that out.
@@ -53,4 +55,11 @@ class NapSchedule {
   Instant roused_at_;
 };
 
-}  // namespace pollux::runtime
+/// `channel::Host::relax` and `pause` for the calling thread. The second says whether it slept.
+void relax_thread(std::uint64_t streak, const Clock& clock) noexcept;
+bool pause_thread(Instant since, Instant deadline, const Clock& clock, Idle idle) noexcept;
+
+/// Far above a round trip, and a few times what it costs to sleep and be woken.
+inline constexpr Duration kPatience = std::chrono::microseconds{200};
+
+}  // namespace pollux

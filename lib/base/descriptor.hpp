@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace pollux::pmd {
+namespace pollux {
 
 /// Owns a file descriptor, or nothing.
 class Descriptor {
@@ -29,4 +29,4 @@ class Descriptor {
   int number_ = -1;
 };
 
-}  // namespace pollux::pmd
+}  // namespace pollux

@@ -1,11 +1,11 @@
-#include "runtime/backoff.hpp"
+#include "base/backoff.hpp"
 
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <thread>
 
-namespace pollux::runtime {
+namespace pollux {
 namespace {
 
 using namespace std::chrono_literals;
@@ -29,6 +29,30 @@ constexpr Duration kShortNap = 1ms;
 constexpr Duration kLongNap = 4ms;
 constexpr Duration kLongSilence = 500ms;
 
+constexpr Duration kBetweenWaits = 1ms;
+
+/// What an application's thread remembers between its waits.
+struct Idler {
+  /// A wait that starts as the last one times out carries on its silence. Otherwise a loop of short
+  /// waits would never sleep.
+  void note(Instant since, Instant deadline) noexcept {
+    if (since == last_since) return;
+    const bool carries_on = since >= last_end && since - last_end < kBetweenWaits;
+    if (!carries_on) naps.on_work(since);
+    last_since = since;
+    last_end = deadline;
+  }
+
+  Backoff backoff;
+  NapSchedule naps;
+  Instant last_since;
+  /// When the last wait timed out, or would have.
+  Instant last_end;
+};
+
+// Initial-exec makes it one load away, not a call.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Idler idler;
+
 /// How often this thread has lost its core while able to run.
 long switches() noexcept {
   rusage usage{};
@@ -37,6 +61,23 @@ long switches() noexcept {
 }
 
 }  // namespace
+
+void relax_thread(std::uint64_t streak, const Clock& clock) noexcept {
+  idler.backoff.relax(streak, clock);
+}
+
+bool pause_thread(Instant since, Instant deadline, const Clock& clock, Idle idle) noexcept {
+  const Instant now = clock.now();
+  idler.note(since, deadline);
+  if (idle == Idle::spin || !idler.naps.due(now)) {
+    idler.backoff.wait(since, now, clock);
+    return false;
+  }
+  idler.naps.nap(clock, deadline);
+  // On a busy machine a nap, and with it the wait, can end long after its deadline.
+  idler.last_end = std::max(deadline, clock.now());
+  return true;
+}
 
 void Backoff::look(const Clock& clock) noexcept {
   const Instant now = clock.now();
@@ -82,4 +123,4 @@ void NapSchedule::nap(const Clock& clock, Instant deadline) noexcept {
   if (silence >= kStayAwake) roused_at_ = clock.now();
 }
 
-}  // namespace pollux::runtime
+}  // namespace pollux
