@@ -59,6 +59,8 @@ bool Owner::on_word(const Peer& engine, const Head& head) noexcept {
   if (from == engines_.end()) return false;
   Entry* const member = member_at(engine, head.member);
   if (head.kind == Kind::leave && member != nullptr) {
+    // Its engine has no such member, so in this view sends and barriers would end without it.
+    broken_ |= from->second.awaited && static_cast<Cause>(head.value) == Cause::cut_off;
     remove(*member, cause_of_leaving(head));
   } else if (head.kind == Kind::stranger && head.view == view_) {
     // Since an earlier view it may have joined again.

@@ -79,7 +79,7 @@ class Owner : Pinned {
   SharedCargo published_;
   std::size_t awaited_ = 0;
   bool changed_ = false;
-  /// An engine of the published view has gone, so that view must not run.
+  /// The published view names an engine or a member that is not there, and so must not run.
   bool broken_ = false;
   bool ending_ = false;
   Instant published_at_;

@@ -54,6 +54,12 @@ TEST_CASE("random groups and faults break no promise", "[random-groups]") {
   });
 }
 
+// In these, a member gives up its owner unheard, and another then joins on the same node.
+TEST_CASE("no send completes without a lost member before its loss is announced", "[groups]") {
+  const Seed seed = GENERATE(Seed{5356}, Seed{6234}, Seed{6315});
+  CHECK(Trial{seed, true, false}.run() == std::vector<std::string>{});
+}
+
 TEST_CASE("64 senders in three groups finish with the smallest buffers", "[crowd]") {
   run_seeds("[crowd]", 2, groups::run_crowd);
 }
