@@ -29,14 +29,24 @@ std::string counted(std::size_t count, const char* one, const char* several) {
 }  // namespace
 
 Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
-    : eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
+    : may_lack_ports_{needs.presence == Ports::optional &&
+                      !EalArguments{eal_arguments}.has_any({"--vdev", "-a", "--allow"})},
+      eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
+  const std::size_t room = round_up(needs.max_frame + RTE_ETHER_CRC_LEN, kRoomStep);
+  if (may_lack_ports_ && rte_eth_dev_count_avail() == 0) {
+    if (needs.ports > 1) {
+      throw UsageError{
+          "the EAL has found no port, and without one there is only one address: "
+          "give one --address at most, or add ports with -a or --vdev"};
+    }
+    ports_.emplace_back(add_pool({needs.packets, std::max(Quirks{}.frame_room, room)}, 1));
+    return;
+  }
   for (const std::uint16_t id : find_ports(needs.ports)) {
     const VirtualDevice& device = devices_[port_name(id)];
-    Pool& pool = add_pool({needs.packets,
-                           std::max(device.quirks.frame_room,
-                                    round_up(needs.max_frame + RTE_ETHER_CRC_LEN, kRoomStep)),
-                           rte_eth_dev_socket_id(id)},
-                          needs.ports);
+    Pool& pool = add_pool(
+        {needs.packets, std::max(device.quirks.frame_room, room), rte_eth_dev_socket_id(id)},
+        needs.ports);
     Port& port = ports_.emplace_back(id, device.quirks, pool, needs.max_frame);
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }

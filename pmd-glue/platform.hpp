@@ -16,6 +16,9 @@
 
 namespace pollux::pmd {
 
+/// Whether there may be no port. Where there is none, one without a device stands in.
+enum class Ports : std::uint8_t { required, optional };
+
 /// All that the EAL's arguments describe: the EAL itself, and every port with a pool of its own.
 class Platform : Pinned {
  public:
@@ -26,6 +29,8 @@ class Platform : Pinned {
     std::size_t max_frame = 1514;
     /// In each pool. 0 fits them to the memory.
     std::size_t packets = 0;
+    /// Arguments that name a device make it `required`.
+    Ports presence = Ports::required;
   };
 
   /// Throws `UsageError` or `Error`.
@@ -52,6 +57,7 @@ class Platform : Pinned {
   [[nodiscard]] std::vector<std::uint16_t> find_ports(std::size_t wanted) const;
   Pool& add_pool(Pool::Shape shape, std::size_t ports);
 
+  bool may_lack_ports_;
   std::deque<memif::Relay> relays_;
   std::map<std::string, VirtualDevice> devices_;
   Eal eal_;

@@ -59,7 +59,11 @@ Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, std::size_t max_f
   resume();
 }
 
+Port::Port(Pool& pool) noexcept
+    : path_{Path::discard}, pool_{pool}, traits_{.mac = {2, 0, 0, 0, 0, 1}, .trusted = true} {}
+
 Port::~Port() {
+  if (id_ == kNoDevice) return;
   (void)rte_eth_dev_stop(id_);
   rte_eth_dev_close(id_);
 }
@@ -103,7 +107,7 @@ void Port::check(int result, const char* step) const {
 
 std::size_t Port::receive(std::span<Packet> packets) noexcept {
   // Pairs with `resume`, after which the driver's state is whole.
-  if (path_.load(std::memory_order_acquire) == Path::none) [[unlikely]] {
+  if (path_.load(std::memory_order_acquire) < Path::direct) [[unlikely]] {
     return 0;
   }
   // Not into `packets`: a driver may write past what it returns, and they would own that.
@@ -117,6 +121,10 @@ std::size_t Port::receive(std::span<Packet> packets) noexcept {
 std::size_t Port::transmit(std::span<Packet> packets) noexcept {
   std::size_t count = packets.size();
   if (const Path path = path_.load(std::memory_order_acquire); path != Path::direct) [[unlikely]] {
+    if (path == Path::discard) {
+      for (Packet& packet : packets) packet = {};
+      return count;
+    }
     count = path == Path::none ? 0 : make_plain(packets);
   }
   // Some releases of memif read the first slot of an empty burst.

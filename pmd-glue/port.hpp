@@ -20,6 +20,8 @@ class Port final : public Link {
   /// Sets the port up and, unless it is relayed, starts it. `pool` must outlive it. Throws `Error`.
   Port(std::uint16_t id, const Quirks& quirks, Pool& pool,
        std::size_t max_frame = RTE_ETHER_MAX_LEN - RTE_ETHER_CRC_LEN);
+  /// A port without a device or a name. It receives nothing, and discards what it is given.
+  explicit Port(Pool& pool) noexcept;
   ~Port() override;
 
   [[nodiscard]] LinkTraits traits() const noexcept override { return traits_; }
@@ -44,7 +46,7 @@ class Port final : public Link {
 
  private:
   /// What a burst does.
-  enum class Path : std::uint8_t { none, direct, plain_frames };
+  enum class Path : std::uint8_t { none, discard, direct, plain_frames };
 
   void recall() noexcept override;
   void configure(const Quirks& quirks, std::size_t max_frame);
@@ -52,7 +54,9 @@ class Port final : public Link {
   /// Copies those that need it, and returns how many from the front are now plain.
   std::size_t make_plain(std::span<Packet> packets) noexcept;
 
-  std::uint16_t id_;
+  static constexpr std::uint16_t kNoDevice = RTE_MAX_ETHPORTS;
+
+  std::uint16_t id_ = kNoDevice;
   std::atomic<Path> path_{Path::none};
   Path open_path_ = Path::direct;
   Pool& pool_;

@@ -91,10 +91,34 @@ std::vector<Subnet> check_for_launch(const Settings& settings) {
         "there are no EAL arguments: give them first and end them with '--', as in "
         "-l 0 --no-pci --vdev net_memif0,role=server -- --address 192.0.2.1/24"};
   }
+  if (!settings.socket.empty()) {
+    throw UsageError{
+        "--socket attaches to a daemon, and EAL arguments launch an engine: drop one or the other"};
+  }
   if (settings.address.empty()) {
     throw UsageError{"there is no --address: give one after '--', like --address 192.0.2.1/24"};
   }
   return check_values(settings);
+}
+
+void check_for_attach(const Settings& settings) {
+  const Settings unset;
+  const auto refuse_if = [](bool given, const std::string& flag) {
+    if (!given) return;
+    throw UsageError{flag +
+                     " is for an engine, and there are no EAL arguments to launch one: give them "
+                     "first and end them with '--', or drop it to attach to polluxd"};
+  };
+  refuse_if(settings.address != unset.address, "--address");
+  refuse_if(settings.progress != unset.progress, "--progress");
+  refuse_if(settings.idle != unset.idle, "--idle");
+  refuse_if(settings.mtu != unset.mtu, "--mtu");
+  refuse_if(settings.peer_timeout != unset.peer_timeout, "--peer-timeout");
+  refuse_if(settings.mbufs != unset.mbufs, "--mbufs");
+  refuse_if(settings.drop != unset.drop, "--drop");
+  refuse_if(settings.duplicate != unset.duplicate, "--duplicate");
+  refuse_if(settings.reorder != unset.reorder, "--reorder");
+  refuse_if(settings.corrupt != unset.corrupt, "--corrupt");
 }
 
 }  // namespace pollux::runtime

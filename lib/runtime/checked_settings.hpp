@@ -22,5 +22,7 @@ void check_peer_timeout(double seconds);
 std::vector<Subnet> check_values(const Settings& settings);
 /// Also checks that nothing is missing.
 [[nodiscard]] std::vector<Subnet> check_for_launch(const Settings& settings);
+/// Checks that nothing is set that only an engine could obey.
+void check_for_attach(const Settings& settings);
 
 }  // namespace pollux::runtime

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <pollux/node.hpp>
-
 #include "base/backoff.hpp"
-#include "pmd-glue/log.hpp"
 #include "runtime/poller.hpp"
 #include "runtime/watchdog.hpp"
 
@@ -22,13 +19,15 @@ bool chooses_inline(Progress progress, const pmd::Eal& eal) noexcept {
 
 }  // namespace
 
-LaunchedHost::LaunchedHost(const Settings& settings, std::span<const Subnet> subnets)
+LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets, pmd::Ports ports)
     : platform_{settings.eal,
                 {.ports = subnets.size(),
                  .max_frame = settings.mtu + kEthernetHeaderBytes,
-                 .packets = settings.mbufs}},
+                 .packets = settings.mbufs,
+                 .presence = ports}},
       runs_inline_{chooses_inline(settings.progress, platform_.eal())},
       idle_{settings.idle} {
+  if (subnets.empty()) subnets.push_back(parse_subnet("127.0.0.1/8"));
   const net::Faults faults{settings.drop, settings.duplicate, settings.reorder, settings.corrupt};
   for (std::size_t i = 0; i < subnets.size(); ++i) {
     const engine::Config config{.address = subnets[i].host,
@@ -81,7 +80,9 @@ void LaunchedHost::pause(Instant since, Instant deadline) noexcept {
 std::string LaunchedHost::summary() const {
   std::string line;
   for (const EngineDriver& engine : engines_) {
-    line += to_string(engine.address()) + " on " + engine.port().name() + " with " +
+    const std::string& port = engine.port().name();
+    line += to_string(engine.address()) +
+            (port.empty() ? " on no port, for this host alone," : " on " + port) + " with " +
             std::to_string(engine.port().pool().capacity()) + " mbufs, ";
   }
   return line + (runs_inline_ ? "inline" : "dedicated") + " progress, " +
@@ -89,10 +90,3 @@ std::string LaunchedHost::summary() const {
 }
 
 }  // namespace pollux::runtime
-
-pollux::Node pollux::Node::launch(const Settings& settings) {
-  const auto host =
-      std::make_shared<runtime::LaunchedHost>(settings, runtime::check_for_launch(settings));
-  pmd::log(pmd::Severity::info, host->summary());
-  return Node{host, settings.arguments};
-}

@@ -21,7 +21,7 @@ namespace pollux::runtime {
 class LaunchedHost final : public channel::Host {
  public:
   /// Throws `Error`.
-  LaunchedHost(const Settings& settings, std::span<const Subnet> subnets);
+  LaunchedHost(const Settings& settings, std::vector<Subnet> subnets, pmd::Ports ports);
 
   [[nodiscard]] std::span<channel::Driver* const> drivers() noexcept override { return drivers_; }
   [[nodiscard]] const Clock& clock() const noexcept override { return clock_; }

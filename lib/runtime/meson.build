@@ -1,6 +1,7 @@
 runtime_sources = files(
   'checked_settings.cpp',
   'engine_driver.cpp',
+  'launch.cpp',
   'launched_host.cpp',
   'poller.cpp',
   'settings.cpp',

@@ -30,6 +30,9 @@ void add_flags(CLI::App& app, Settings& settings) {
   app.allow_extras();
   app.option_defaults()->group("Pollux options")->take_last();
 
+  app.add_option("--socket", settings.socket,
+                 "The daemon's socket (default: $POLLUX_SOCKET, or /run/pollux/polluxd.sock)")
+      ->type_name("PATH");
   app.add_option("--address", settings.address, "One for each port, in order: 192.0.2.1/24")
       ->type_name("IP/PREFIX")
       ->delimiter(',')
