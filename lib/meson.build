@@ -32,6 +32,8 @@ libpollux_engine = library('pollux-engine', pmd_glue_sources, runtime_sources,
 )
 pollux_engine = declare_dependency(link_with: libpollux_engine, dependencies: pollux)
 
+subdir('service')
+
 # For tests and the simulator, which reach below the API.
 pollux_internals = declare_dependency(
   include_directories: internal_includes,

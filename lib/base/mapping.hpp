@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 
+#include "base/descriptor.hpp"
 #include "base/pinned.hpp"
 
 namespace pollux {
@@ -19,8 +20,8 @@ inline constexpr std::size_t kHugepage = std::size_t{2} << 20U;
 /// limit at the start, and still cost what is in use.
 class Mapping : Pinned {
  public:
-  /// Throws `Error`.
-  explicit Mapping(std::size_t size);
+  /// With a `file`, it shows that to all who map it. Throws `Error`.
+  explicit Mapping(std::size_t size, const Descriptor& file = {});
   ~Mapping();
 
   [[nodiscard]] std::byte* data() const noexcept { return bytes_.data(); }
@@ -33,11 +34,16 @@ class Mapping : Pinned {
   }
 
   /// Asks for transparent hugepages. The kernel may decline.
-  void prefer_hugepages() const noexcept;
+  static void prefer_hugepages(std::span<std::byte> pages) noexcept;
 
   /// Replaces untouched memory, aligned to `kHugepage`, with reserved hugepages if there are
   /// enough.
   static void try_hugepages(std::span<std::byte> pages) noexcept;
+
+  /// Replaces whole pages with a file's, from `offset` on. Throws `Error`.
+  static void show(std::span<std::byte> pages, const Descriptor& file, std::size_t offset = 0);
+  /// Replaces all of it with zeros that nobody else sees.
+  void disown() const noexcept;
 
   /// Gives whole pages' memory back. They read as zeros afterwards.
   static void discard(std::span<std::byte> pages) noexcept;

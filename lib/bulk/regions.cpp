@@ -10,7 +10,7 @@
 namespace pollux::bulk {
 
 RegionKey Regions::add(Incarnation owner, std::span<std::byte> memory, std::span<std::byte> block,
-                       Rights rights, bool lendable) {
+                       Rights rights, bool lendable, FreeBlock free_block) {
   constexpr std::size_t kLargest = transport::Reassembler::kMaxMessage;
   if (memory.size() > kLargest) {
     throw UsageError{"a region can have at most " + std::to_string(kLargest) + " bytes: split it"};
@@ -27,6 +27,7 @@ RegionKey Regions::add(Incarnation owner, std::span<std::byte> memory, std::span
   region->owner = owner;
   region->rights = rights;
   region->block = block;
+  region->free_block = std::move(free_block);
   index_.insert(*region);
   return RegionKey{region->key};
 }
@@ -91,7 +92,7 @@ void Regions::stop_writing(Transfer& transfer) noexcept {
 
 void Regions::destroy_if_unused(Region& region) noexcept {
   if (region.held || region.uses != 0) return;
-  if (!region.block.empty()) free_block_(region.block);
+  if (!region.block.empty()) region.free_block(region.block);
   regions_.destroy(&region);
 }
 

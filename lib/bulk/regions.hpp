@@ -18,6 +18,8 @@
 
 namespace pollux::bulk {
 
+using FreeBlock = std::function<void(std::span<std::byte>)>;
+
 struct Region : transport::Source, Pinned {
   std::uint64_t key = 0;
   Region* next_in_bucket = nullptr;
@@ -30,6 +32,7 @@ struct Region : transport::Source, Pinned {
   bool held = true;
   /// Memory to free with it. If there is none, the memory is the application's.
   std::span<std::byte> block;
+  FreeBlock free_block;
   /// Pieces of parcels that name it, and the range that those read.
   std::size_t uses = 0;
   std::uint64_t read_from = UINT64_MAX;
@@ -43,17 +46,16 @@ class Regions : Pinned {
  public:
   static constexpr std::size_t kMaxRegions = std::size_t{1} << 20U;
 
-  using FreeBlock = std::function<void(std::span<std::byte>)>;
-
-  Regions(transport::Secrets& secrets, pmd::Loans& loans, FreeBlock free_block)
+  Regions(transport::Secrets& secrets, pmd::Loans& loans)
       : secrets_{secrets},
         loans_{loans},
-        free_block_{std::move(free_block)},
+
         index_{16, secrets.draw()} {}
 
   /// These four are those of `channel::Control`. The first throws `Error`.
   [[nodiscard]] RegionKey add(Incarnation owner, std::span<std::byte> memory,
-                              std::span<std::byte> block, Rights rights, bool lendable);
+                              std::span<std::byte> block, Rights rights, bool lendable,
+                              FreeBlock free_block);
   [[nodiscard]] Bytes revoke(RegionKey key) noexcept;
   void move(RegionKey key, Bytes part, std::span<std::byte> copy) noexcept;
   [[nodiscard]] bool release(RegionKey key) noexcept;
@@ -85,7 +87,7 @@ class Regions : Pinned {
 
   transport::Secrets& secrets_;
   pmd::Loans& loans_;
-  FreeBlock free_block_;
+
   HashIndex<Region> index_;
   Slab<Region> regions_{kMaxRegions};
 };

@@ -31,6 +31,7 @@ class Channel : Pinned {
     /// Bytes of packed messages, with their lengths, in one frame.
     std::size_t frame_payload = 0;
     Incarnation incarnation = Incarnation::any;
+    std::size_t accounts = kMaxAccounts;
   };
 
   /// Read by every send and rarely written.
@@ -42,6 +43,8 @@ class Channel : Pinned {
     std::atomic<bool> closed;
     /// The next send must rouse the engine.
     std::atomic<bool> engine_asleep;
+    /// Set by the client itself: its daemon has gone.
+    std::atomic<bool> orphaned;
     /// Peers are being held back until the application reads.
     std::atomic<bool> must_poll;
     /// The last failure that `poll` has passed, and the last that it gave to a handler.
@@ -61,14 +64,50 @@ class Channel : Pinned {
     std::atomic<Cause> ending;
   };
 
-  Channel(const Facts& facts, std::shared_ptr<Arena> arena)
-      : facts_{facts}, arena_{std::move(arena)} {}
+  enum class Sleep : std::uint32_t { awake, until_report, until_room, rung };
+
+  struct alignas(2 * kCacheLine) Doorbell {
+    /// A `Sleep`.
+    std::atomic<std::uint32_t> sleep;
+    std::atomic<std::uint32_t> polls;
+  };
+
+  /// With a `file` of `file_size`, the daemon and its client each have one on the same memory.
+  Channel(const Facts& facts, std::shared_ptr<Arena> arena, const Descriptor& file = {})
+      : facts_{facts}, memory_{sizeof(Shared), file}, arena_{std::move(arena)} {}
+  [[nodiscard]] static constexpr std::size_t file_size() noexcept { return sizeof(Shared); }
+
+  /// In the daemon, a file waits here until its client is given it.
+  void keep_file(Descriptor file) noexcept { file_ = std::move(file); }
+  [[nodiscard]] Descriptor take_file() noexcept { return std::move(file_); }
+
+  void refuse_sends() const noexcept {
+    signals().closed.store(true, std::memory_order_relaxed);
+    signals().alarms.fetch_add(1, std::memory_order_release);
+  }
+  /// In a client whose daemon has gone.
+  void orphan() const noexcept {
+    signals().orphaned.store(true, std::memory_order_release);
+    Cause none = Cause::none;
+    group_signals().ending.compare_exchange_strong(none, Cause::daemon_lost);
+    refuse_sends();
+  }
+  [[nodiscard]] bool is_orphan() const noexcept {
+    return signals().orphaned.load(std::memory_order_acquire);
+  }
+  /// In a client's forked child.
+  void disown() const noexcept {
+    memory_.disown();
+    for (const auto& outbox : outboxes_) outbox->disown();
+    orphan();
+  }
 
   [[nodiscard]] const Facts& facts() const noexcept { return facts_; }
   [[nodiscard]] Signals& signals() const noexcept { return memory_.as<Shared>()->signals; }
   [[nodiscard]] GroupSignals& group_signals() const noexcept {
     return memory_.as<Shared>()->group_signals;
   }
+  [[nodiscard]] Doorbell& doorbell() const noexcept { return memory_.as<Shared>()->doorbell; }
   [[nodiscard]] RingMemory& reports() const noexcept { return memory_.as<Shared>()->reports; }
   [[nodiscard]] Arena& arena() const noexcept { return *arena_; }
 
@@ -77,19 +116,21 @@ class Channel : Pinned {
   }
   [[nodiscard]] Outbox& outbox(std::size_t index) const noexcept { return *outboxes_[index]; }
   /// For the engine, within a `Control` request.
-  Outbox& add_outbox(std::uint32_t id) {
-    return *outboxes_.emplace_back(std::make_unique<Outbox>(id));
+  Outbox& add_outbox(std::uint32_t id, const Descriptor& file = {}) {
+    return *outboxes_.emplace_back(std::make_unique<Outbox>(id, file));
   }
 
  private:
   struct Shared {
     Signals signals;
     GroupSignals group_signals;
+    Doorbell doorbell;
     RingMemory reports;
   };
 
   Facts facts_;
-  Mapping memory_{sizeof(Shared)};
+  Mapping memory_;
+  Descriptor file_;
   std::shared_ptr<Arena> arena_;
   std::vector<std::unique_ptr<Outbox>> outboxes_;
 };

@@ -18,12 +18,13 @@
 
 #include "base/pinned.hpp"
 #include "base/time.hpp"
+#include "channel/tenant.hpp"
 
 namespace pollux::channel {
 
 class Channel;
+class Landlord;
 class Outbox;
-struct Target;
 
 /// Makes a new group if it has settings, and otherwise joins `owner`'s.
 struct Enrolment {
@@ -47,6 +48,8 @@ class Control : Pinned {
   /// Has a member tell its owner. Says whether it is out of its group, as any other endpoint is.
   [[nodiscard]] virtual bool leave(Channel& channel) = 0;
   [[nodiscard]] virtual Outbox& add_outbox(Channel& channel) = 0;
+  /// What becomes readable when the engine rings. Throws `Error`.
+  [[nodiscard]] virtual Descriptor doorbell(Channel& channel) = 0;
   /// Starts no more of peers' operations. Says whether those that have run are all answered.
   [[nodiscard]] virtual bool stop_serving(Channel& channel) = 0;
   /// Tells senders that the port has closed. The endpoint's own sends go on.
@@ -54,6 +57,8 @@ class Control : Pinned {
   /// Fails every send that has not ended.
   virtual void stop_sending(Channel& channel) = 0;
   virtual void close(Channel& channel) = 0;
+  /// Null unless the engine is in this process.
+  [[nodiscard]] virtual Landlord* as_landlord() noexcept { return nullptr; }
 
   /// `owned` is the arena block that `memory` lies in, if the engine is to free it. Throws `Error`.
   [[nodiscard]] virtual RegionKey add_region(Channel& channel, std::span<std::byte> memory,
@@ -66,6 +71,26 @@ class Control : Pinned {
   virtual void move_region(RegionKey key, Bytes part, std::span<std::byte> copy) = 0;
   /// Forgets the key, unless the port is still reading the application's memory.
   [[nodiscard]] virtual bool release_region(RegionKey key) = 0;
+};
+
+/// The further requests that the daemon makes of an engine, for its clients.
+class Landlord {
+ public:
+  /// For a tenant's arena.
+  [[nodiscard]] virtual Arena::Wiring wiring() const = 0;
+  /// As `Control::open`, or `enrol`. The channel and its outboxes keep their files.
+  [[nodiscard]] virtual std::shared_ptr<Channel> open_for(
+      const std::shared_ptr<Tenant>& tenant, const EndpointOptions& options,
+      const std::optional<Enrolment>& enrolment) = 0;
+  /// Closes an endpoint with no help from its client. False while flows or the port still use the
+  /// client's memory, and it must then be called again.
+  [[nodiscard]] virtual bool evict(Channel& channel) = 0;
+  /// Refuses new sends. True once the others have ended, the port has closed, and all that was
+  /// received is in the ring.
+  [[nodiscard]] virtual bool drain(Channel& channel) = 0;
+
+ protected:
+  ~Landlord() = default;
 };
 
 /// How a client reaches one engine. Any thread may call it.
@@ -93,6 +118,10 @@ class Driver : Pinned {
 
   /// Waits for the turn, and runs `request` in it. Exceptions pass through.
   virtual void control(const std::function<void(Control&)>& request) = 0;
+  /// Likewise, for an engine in this process.
+  void landlord(const std::function<void(Landlord&)>& request) {
+    control([&](Control& engine) { request(*engine.as_landlord()); });
+  }
 
   [[nodiscard]] virtual Counters counters() const = 0;
   [[nodiscard]] virtual Survey survey() = 0;

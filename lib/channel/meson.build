@@ -1,1 +1,1 @@
-channel_sources = files('arena.cpp')
+channel_sources = files('arena.cpp', 'calls.cpp', 'survey_file.cpp')

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "base/failure_id.hpp"
 #include "base/mapping.hpp"
@@ -15,6 +16,8 @@ namespace pollux::channel {
 
 /// Peers that one thread may have sends outstanding to.
 inline constexpr std::size_t kMaxAccounts = std::size_t{1} << 20U;
+/// The same for a daemon's client, who could make the engine touch them all.
+inline constexpr std::size_t kTenantAccounts = std::size_t{1} << 17U;
 
 /// What every peer may have queued. The engine adds to it as the path proves longer.
 inline constexpr std::uint64_t kBaseShare = std::uint64_t{256} << 10U;
@@ -53,7 +56,12 @@ class Outbox : Pinned {
   };
 
   /// `id` is the engine's name for it.
-  explicit Outbox(std::uint32_t id) : id_{id} {}
+  Outbox(std::uint32_t id, const Descriptor& file) : memory_{sizeof(Shared), file}, id_{id} {}
+
+  /// In the daemon, a file waits here until its client is given it.
+  void keep_file(Descriptor file) noexcept { file_ = std::move(file); }
+  [[nodiscard]] Descriptor take_file() noexcept { return std::move(file_); }
+  void disown() const noexcept { memory_.disown(); }
 
   [[nodiscard]] std::uint32_t id() const noexcept { return id_; }
   [[nodiscard]] Shared& shared() const noexcept { return *memory_.as<Shared>(); }
@@ -68,7 +76,8 @@ class Outbox : Pinned {
   }
 
  private:
-  Mapping memory_{sizeof(Shared)};
+  Mapping memory_;
+  Descriptor file_;
   std::uint32_t id_;
 };
 

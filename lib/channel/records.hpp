@@ -18,9 +18,9 @@ namespace pollux::channel {
 enum class Request : std::uint8_t {
   packed,  ///< Then messages, as in a frame.
   noted,   ///< Then a `Note` and one message, as in a frame.
-  large,   ///< Then a `Note`, a `Block` and `SliceName`s: one message of the block and the slices.
+  large,   ///< Then a `Note`, an `Extent` and `SliceName`s: one message of the block and the slices.
   remote,  ///< The same, with an `Access` before the slices.
-  post,    ///< Then a `Block`. The target means nothing.
+  post,    ///< Then an `Extent`. The target means nothing.
   watch,
   unwatch,
 barrier,
@@ -30,7 +30,8 @@ barrier,
 enum class Report : std::uint8_t {
   packed,  ///< Then messages, as in a frame.
   lent,    ///< Then the `Bytes` where such messages lie until the record is released.
-  placed,  ///< Then a `Block`, which the client now owns.
+  copied,  ///< The same with an `Extent`, for those that lie in the arena.
+  placed,  ///< Then an `Extent`, which the client now owns.
   scattered,  ///< Then `Pieces`, which lie where they are until the record is released.
   event,   ///< A `Happening`.
   numbering,  ///< In a group: the number of the next message.
@@ -66,6 +67,13 @@ struct Block {
 
   std::span<std::byte> memory;
   std::size_t size = 0;
+};
+
+/// A `Block` as it stands in a ring, where an address would mean nothing to another process.
+struct Extent {
+  std::uint64_t offset = 0;
+  std::uint64_t capacity = 0;
+  std::uint64_t size = 0;
 };
 
 struct SliceName {

@@ -55,6 +55,10 @@ Status Endpoint::post(Buffer&& buffer) noexcept { return submitter_->post(buffer
 
 Status Endpoint::wait(Duration timeout) noexcept { return state_->wait(timeout); }
 
+int Endpoint::fd() { return state_->fd(); }
+
+bool Endpoint::arm() { return state_->arm(); }
+
 Status Endpoint::watch(const Peer& peer) noexcept {
   return submitter_->request(channel::Request::watch, peer);
 }

@@ -54,10 +54,43 @@ Status EndpointState::wait(Duration timeout) noexcept {
   if (phase_ == Phase::closed) return Status::closed;
   own_->flush();
   // What a burst was lent stays lent: only a receive call ends that.
+  const Duration patience = attachment_.host->patience();
+  if (timeout <= patience) return poll_for(timeout);
+  const Instant deadline = deadline_after(attachment_.host->clock().now(), timeout);
+  // A run of waits that all time out would otherwise spin at the start of each.
+  if (!std::exchange(quiet_, false) && poll_for(patience) == Status::ok) return Status::ok;
+  const Status status = sleep_until(deadline);
+  quiet_ = status == Status::timed_out;
+  return status;
+}
+
+Status EndpointState::poll_for(Duration timeout) noexcept {
   for (Waiter waiter{attachment_, timeout}; !reader_.ready();) {
     if (!waiter.step()) return reader_.ready() ? Status::ok : Status::timed_out;
   }
   return Status::ok;
+}
+
+Status EndpointState::sleep_until(Instant deadline) noexcept {
+  const auto left = [&] { return deadline - attachment_.host->clock().now(); };
+  try {
+    while (reader_.arm()) {
+      const Duration time = left();
+      if (time <= Duration{}) return Status::timed_out;
+      // Nothing more can come, and the descriptor is readable for good.
+      if (attachment_.channel->is_orphan()) return Status::closed;
+      reader_.doorbell().sleep(time);
+    }
+    return Status::ok;
+  } catch (const std::exception&) {
+    // There is no descriptor to be had.
+    return attachment_.channel->is_orphan() && !reader_.ready() ? Status::closed : poll_for(left());
+  }
+}
+
+int EndpointState::fd() {
+  if (phase_ == Phase::closed) throw Error{"the endpoint is closed: call fd() before close()"};
+  return reader_.doorbell().fd();
 }
 
 void EndpointState::begin_close(Duration timeout) noexcept {
@@ -109,10 +142,14 @@ Status EndpointState::close(Duration timeout) noexcept {
   // A dedicated engine may have reported more until just now.
   reader_.discard();
   phase_ = Phase::closed;
-  return reader_.unhandled();
+  return all_ended() ? reader_.unhandled() : Status::outcome_unknown;
 }
 
 bool EndpointState::drained() const noexcept {
+  return attachment_.channel->is_orphan() || all_ended();
+}
+
+bool EndpointState::all_ended() const noexcept {
   return std::ranges::all_of(attachment_.channel->outboxes(), &channel::Outbox::drained);
 }
 

@@ -29,6 +29,8 @@ class EndpointState : Pinned {
   [[nodiscard]] std::shared_ptr<Submitter> spare_submitter();
 
   Status wait(Duration timeout) noexcept;
+  [[nodiscard]] int fd();
+  [[nodiscard]] bool arm() { return !is_closed() && reader_.arm(); }
 
   /// Starts a close in which the application goes on polling.
   void begin_close(Duration timeout) noexcept;
@@ -46,6 +48,10 @@ class EndpointState : Pinned {
   };
 
   [[nodiscard]] std::unique_ptr<Submitter> new_submitter();
+  Status poll_for(Duration timeout) noexcept;
+  Status sleep_until(Instant deadline) noexcept;
+  [[nodiscard]] bool all_ended() const noexcept;
+  /// No more sends will end.
   [[nodiscard]] bool drained() const noexcept;
   /// For a member of a group.
   [[nodiscard]] bool has_left() const noexcept;
@@ -58,6 +64,8 @@ class EndpointState : Pinned {
   Reader reader_;
   std::vector<std::shared_ptr<Spare>> spares_;
   Phase phase_ = Phase::open;
+  /// The last `wait` slept until its time was up.
+  bool quiet_ = false;
   std::optional<Waiter> closing_;
 };
 

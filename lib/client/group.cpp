@@ -30,6 +30,8 @@ Ipv4 parse_owner(std::string_view owner) {
   if (address.port != kGroupPort) {
     throw UsageError{"an owner is a node, not a port: give " + to_string(address.host) + " alone"};
   }
+  if (address.host == Ipv4::any)
+    throw UsageError{"0.0.0.0 is no owner: give the address of its node"};
   return address.host;
 }
 
@@ -39,7 +41,8 @@ Group Node::enter(const channel::Enrolment& enrolment) {
   const MemberOptions& options = enrolment.options;
   const EndpointOptions endpoint{.address = options.address,
                                  .receive_budget = options.receive_budget,
-                                 .send_budget = options.send_budget};
+                                 .send_budget = options.send_budget,
+                                 .watchdog = options.watchdog};
   return Group{Endpoint{std::make_unique<client::EndpointState>(
       host_, driver_at(options.address),
       [&](channel::Control& engine) { return engine.enrol(endpoint, enrolment); })}};

@@ -80,8 +80,8 @@ Status Submitter::offer(const Peer& peer, const Access& access, Bytes copied,
   if (attachment_.channel->group_signals().refuses(
           large.buffer != nullptr ? large.buffer->size() : total_size(large.copied)))
     return Status::too_large;
-  const Draft record = draft(peer, sizeof(Target) + sizeof(Note) + sizeof(Block) + sizeof(Access) +
-                                       large.slices.size() * sizeof(SliceName));
+  const Draft record = draft(peer, sizeof(Target) + sizeof(Note) + sizeof(channel::Extent) +
+                                       sizeof(Access) + large.slices.size() * sizeof(SliceName));
   if (record.status != Status::ok) return record.status;
   Block block;
   if (large.buffer != nullptr) {
@@ -92,7 +92,7 @@ Status Submitter::offer(const Peer& peer, const Access& access, Bytes copied,
     gather(block.memory.data(), large.copied);
   }
   std::byte* end = store(record.body + sizeof(Target), note_of(options, large.buffer == nullptr));
-  end = store(end, block);
+  end = store(end, attachment_.channel->arena().extent_of(block));
   if (large.access != nullptr) end = store(end, *large.access);
   for (const Slice& slice : large.slices) {
     end = store(end, SliceName{slice.key(), slice.offset(), slice.size()});
@@ -106,10 +106,11 @@ Status Submitter::offer(const Peer& peer, const Access& access, Bytes copied,
 
 Status Submitter::post(Buffer& buffer) noexcept {
   if (!attachment_.channel->arena().owns(buffer)) return Status::invalid_buffer;
-  std::byte* const body = claim_patiently(sizeof(Target) + sizeof(Block));
+  std::byte* const body = claim_patiently(sizeof(Target) + sizeof(channel::Extent));
   if (body == nullptr) return Status::closed;
-  store(store(body, Target{}), Arena::unwrap(std::move(buffer)));
-  publish_request(Request::post, sizeof(Target) + sizeof(Block));
+  store(store(body, Target{}),
+        attachment_.channel->arena().extent_of(Arena::unwrap(std::move(buffer))));
+  publish_request(Request::post, sizeof(Target) + sizeof(channel::Extent));
   return Status::ok;
 }
 
@@ -117,8 +118,10 @@ Buffer Submitter::allocate(std::size_t size) const {
   Arena& arena = attachment_.channel->arena();
   const Block block = arena.take(size, Arena::Zone::wired);
   if (block.memory.empty()) {
-    throw Error{"no room for a buffer of " + std::to_string(size) +
-                " bytes: ask for less, or destroy buffers that are no longer needed"};
+    const std::string refusal = arena.refusal();
+    throw Error{
+        "no room for a buffer of " + std::to_string(size) + " bytes: " +
+        (refusal.empty() ? "ask for less, or destroy buffers that are no longer needed" : refusal)};
   }
   return arena.wrap(block);
 }

@@ -17,10 +17,12 @@ constexpr std::size_t kKeptFailures = 65536;
 
 }  // namespace
 
-Ledger::Ledger(channel::Channel& channel, channel::Outbox& outbox)
+Ledger::Ledger(channel::Channel& channel, channel::Outbox& outbox, channel::Driver& driver)
     : signals_{channel.signals()},
       shared_{outbox.shared()},
-      budget_{channel.facts().options.send_budget} {}
+      budget_{channel.facts().options.send_budget},
+      accounts_{channel.facts().accounts},
+      driver_{driver} {}
 
 [[gnu::noinline]] Ledger::Entry* Ledger::find_or_add(std::uint64_t key) noexcept {
   Entry* entry = index_.find(key);
@@ -29,7 +31,7 @@ Ledger::Ledger(channel::Channel& channel, channel::Outbox& outbox)
   if (entry != nullptr) {
     index_.erase(*entry);
     entry->reported = entry->account->failure.load(std::memory_order_relaxed).id;
-  } else if (count_ < channel::kMaxAccounts) {
+  } else if (count_ < accounts_) {
     entry = new (entries_.as<Entry>() + count_) Entry;
     entry->id = static_cast<channel::AccountId>(count_);
     entry->account = &shared_.accounts[count_++];
@@ -62,6 +64,7 @@ Ledger::Entry* Ledger::find_reusable() noexcept {
 Status Ledger::check_failure(Entry& entry, Incarnation wanted) noexcept {
   const std::uint32_t alarms = signals_.alarms.load(std::memory_order_acquire);
   if (signals_.closed.load(std::memory_order_relaxed)) return Status::closed;
+  rouse_engine();
   const Failure failure = entry.account->failure.load(std::memory_order_relaxed);
   const bool seen = !is_after(failure.id, signals_.seen.load(std::memory_order_acquire));
   if (is_unreported(entry, failure.id)) {

@@ -10,6 +10,7 @@
 #include "base/intrusive.hpp"
 #include "base/mapping.hpp"
 #include "channel/channel.hpp"
+#include "channel/host.hpp"
 
 namespace pollux::client {
 
@@ -36,9 +37,15 @@ class Ledger {
     std::optional<Peer> blocked;
   };
 
-  Ledger(channel::Channel& channel, channel::Outbox& outbox);
+  Ledger(channel::Channel& channel, channel::Outbox& outbox, channel::Driver& driver);
 
-  /// Null past `kMaxAccounts`.
+  void rouse_engine() const noexcept {
+    if (signals_.engine_asleep.load(std::memory_order_relaxed) &&
+        signals_.engine_asleep.exchange(false, std::memory_order_relaxed))
+      driver_.rouse();
+  }
+
+  /// Null when there are no more accounts.
   [[nodiscard]] Entry* entry_for(Address address) noexcept {
     if (latest_ == nullptr || latest_->key != address.bits()) [[unlikely]] {
       latest_ = find_or_add(address.bits());
@@ -101,6 +108,8 @@ class Ledger {
   /// Until `submitted_` passes this, half of the budget is certainly free.
   std::uint64_t ample_until_ = 0;
   std::uint64_t budget_;
+  std::size_t accounts_;
+  channel::Driver& driver_;
   Queue<Entry> blocked_;
   Mapping entries_{channel::kMaxAccounts * sizeof(Entry)};
   std::size_t count_ = 0;

@@ -1,6 +1,10 @@
 client_sources = files(
   'address.cpp',
+  'attached_driver.cpp',
+  'attached_host.cpp',
+  'connection.cpp',
   'counters.cpp',
+  'doorbell.cpp',
   'endpoint.cpp',
   'endpoint_state.cpp',
   'group.cpp',

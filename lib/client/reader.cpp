@@ -42,6 +42,7 @@ using channel::Report;
 Reader::Reader(const Attachment& attachment, Submitter& submitter)
     : ring_{attachment.channel->reports()},
       attachment_{attachment},
+      signals_{attachment.channel->signals()},
       submitter_{submitter},
       in_frames_{&submitter, &attachment.channel->arena()} {
   placed_.fill(in_frames_);
@@ -61,7 +62,7 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
   Bytes rest = record.body.subspan(sizeof(Peer));
   if (record.kind == Report::placed) {
     cursor_.storage = &placed_[placed_count_++];
-    cursor_.storage->block = pollux::load<channel::Block>(rest.data());
+    cursor_.storage->block = in_frames_.arena->block_at(pollux::load<channel::Extent>(rest.data()));
     cursor_.whole = cursor_.storage->block.memory.data();
     cursor_.whole_size = cursor_.storage->block.size;
     return Holds::whole;
@@ -75,6 +76,8 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
     return Holds::whole;
   }
   if (record.kind == Report::lent) rest = pollux::load<Bytes>(rest.data());
+  if (record.kind == Report::copied)
+    rest = in_frames_.arena->block_at(pollux::load<channel::Extent>(rest.data())).bytes();
   cursor_.storage = &in_frames_;
   cursor_.next = rest.data();
   cursor_.end = rest.data() + rest.size();
@@ -93,7 +96,12 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
     if (const auto record = ring_.peek()) {
       if (const Holds holds = load(record); holds != Holds::nothing) return holds;
     } else if (!submitter_.find_writable()) {
-      break;
+      if (!has_news_of_daemon()) [[likely]]
+        break;
+      // What the daemon wrote before it went comes first.
+      if (ring_.peek()) continue;
+      told_of_daemon_ = true;
+      return load_event({{.kind = Event::Kind::detached, .cause = Cause::daemon_lost}});
     } else if (const Holds holds = load_event(
                    {{.kind = Event::Kind::writable, .peer = submitter_.ledger().take_writable()}});
                holds != Holds::nothing) {
@@ -104,11 +112,10 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
 }
 
 Reader::Holds Reader::load_event(const channel::Happening& happening) noexcept {
-  channel::Channel::Signals& signals = attachment_.channel->signals();
   // Before the handler runs, so that it can send again.
-  if (is_after(happening.failure, signals.seen.load(std::memory_order_relaxed))) {
-    if (handles_events_) signals.handled.store(happening.failure, std::memory_order_relaxed);
-    signals.seen.store(happening.failure, std::memory_order_release);
+  if (is_after(happening.failure, signals_.seen.load(std::memory_order_relaxed))) {
+    if (handles_events_) signals_.handled.store(happening.failure, std::memory_order_relaxed);
+    signals_.seen.store(happening.failure, std::memory_order_release);
   }
   if (handles_events_) {
     cursor_.event = happening.event;
@@ -127,6 +134,7 @@ Reader::Holds Reader::load_event(const channel::Happening& happening) noexcept {
   if (discarded_) [[unlikely]]
     return false;
   release();
+  if (doorbell_) doorbell_->answer();
   submitter_.flush();
   channel::Driver& driver = *attachment_.driver;
   bool worked = std::exchange(sent_, submitter_.position()) != submitter_.position();
@@ -200,7 +208,18 @@ void Reader::free_placed() noexcept {
 
 bool Reader::ready() noexcept {
   return !discarded_ && (cursor_.next != cursor_.end || repeats_ != 0 || ring_.peek() ||
-                         submitter_.find_writable());
+                         submitter_.find_writable() || has_news_of_daemon());
+}
+
+Doorbell& Reader::doorbell() { return doorbell_ ? *doorbell_ : doorbell_.emplace(attachment_); }
+
+bool Reader::arm() {
+  if (ready()) return false;
+  submitter_.flush();
+  doorbell().arm(submitter_.ledger().any_blocked());
+  // Inline, somebody else must now run the engine.
+  if (attachment_.driver->runs_inline()) attachment_.driver->rouse();
+  return !ready();
 }
 
 void Reader::discard() noexcept {

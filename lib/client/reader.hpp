@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include <pollux/detail/cursor.hpp>
@@ -10,6 +11,7 @@
 #include "channel/records.hpp"
 #include "channel/ring.hpp"
 #include "client/attachment.hpp"
+#include "client/doorbell.hpp"
 #include "client/submitter.hpp"
 
 namespace pollux::detail {
@@ -46,6 +48,9 @@ class Reader : Pinned {
   /// Ends the loan of all that the application has been shown.
   void release() noexcept;
   [[nodiscard]] bool ready() noexcept;
+  /// These are made on first use, and may then throw `Error`. The second is `Endpoint::arm`.
+  [[nodiscard]] Doorbell& doorbell();
+  [[nodiscard]] bool arm();
   /// Drops all that is unread, noting failures. Nothing is handed over afterwards.
   void discard() noexcept;
   /// How the worst send ended that no handler was told of.
@@ -62,10 +67,14 @@ class Reader : Pinned {
   Holds load(const channel::RingReader<channel::Report>::Record& record) noexcept;
   Holds load_event(const channel::Happening& happening) noexcept;
   void free_placed() noexcept;
+  [[nodiscard]] bool has_news_of_daemon() const noexcept {
+    return signals_.orphaned.load(std::memory_order_acquire) && !told_of_daemon_;
+  }
 
   detail::Cursor cursor_;
   channel::RingReader<channel::Report> ring_;
   const Attachment& attachment_;
+  channel::Channel::Signals& signals_;
   Submitter& submitter_;
   /// Where the record under the cursor starts.
   channel::RingPosition current_ = ring_.tail();
@@ -77,6 +86,8 @@ class Reader : Pinned {
   std::uint32_t repeats_ = 0;
   bool handles_events_ = false;
   bool discarded_ = false;
+  bool told_of_daemon_ = false;
+  std::optional<Doorbell> doorbell_;
   IdleSpotter idle_;
   Status unhandled_ = Status::ok;
   detail::Storage in_frames_;

@@ -50,7 +50,7 @@ Submitter::Submitter(Attachment attachment, channel::Outbox& outbox, bool polled
       runs_inline_{attachment.driver->runs_inline()},
       polled_{polled},
       mode_{attachment.channel->facts().options.mode},
-      ledger_{*attachment.channel, outbox},
+      ledger_{*attachment.channel, outbox, *attachment.driver},
       attachment_{std::move(attachment)},
       outbox_{outbox} {}
 
@@ -131,6 +131,7 @@ std::byte* Submitter::claim_patiently(std::size_t size) noexcept {
   std::byte* body = ring_.claim(size);
   if (body != nullptr) return body;
   for (Waiter waiter{attachment_, kForever}; (body = ring_.claim(size)) == nullptr;) {
+    if (signals_.closed.load(std::memory_order_relaxed)) break;
     static_cast<void>(waiter.step());
   }
   return body;
@@ -138,6 +139,7 @@ std::byte* Submitter::claim_patiently(std::size_t size) noexcept {
 
 void Submitter::publish_request(Request kind, std::size_t size) noexcept {
   ring_.publish(kind, size);
+  ledger_.rouse_engine();
   if (runs_inline_) attachment_.driver->flush(outbox_);
 }
 

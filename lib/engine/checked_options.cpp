@@ -28,6 +28,8 @@ void check_options(const EndpointOptions& options) {
   check_limit("receive_budget", options.receive_budget);
   check_limit("send_budget", options.send_budget);
   check_limit("max_message", options.max_message);
+  if (options.watchdog <= Duration{})
+    throw UsageError{"watchdog is not above zero: give a time, or kForever"};
 }
 
 void check_enrolment(const channel::Enrolment& enrolment, Subnet subnet,

@@ -62,7 +62,7 @@ bool Endings::pump() noexcept {
   if (loans_ && !shared_.transport.loans().are_back(*loans_)) return false;
   loans_.reset();
   bool any = false;
-  for (; !unreported_.empty() && report(unreported_.front()); any = true) {
+  for (; !unreported_.empty() && (muted_ || report(unreported_.front())); any = true) {
     next_message_ = next_label_ = 0;
     release(take_front(unreported_));
   }
@@ -91,12 +91,13 @@ bool Endings::report(const Parcel& parcel) noexcept {
 
 void Endings::release(Parcel& parcel) noexcept {
   if (parcel.is_large()) {
-    if (!parcel.large.block.empty()) shared_.arena->give(parcel.large.block);
+    if (!parcel.large.block.empty()) inbox_.arena().give(parcel.large.block);
     for (const transport::Piece& piece : parcel.pieces()) shared_.regions.drop(piece);
   }
   if (parcel.kind != Parcel::Kind::reply) {
     increase(account_of(parcel).released, parcel.cost);
     increase(outbox_of(parcel).shared().released, parcel.cost);
+    inbox_.bell().touch();
   }
   shared_.transport.parcels().destroy(parcel);
 }

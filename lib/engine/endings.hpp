@@ -29,6 +29,8 @@ class Endings : Pinned {
   [[nodiscard]] bool is_settled() const noexcept { return unreported_.empty(); }
   /// Whether only the application can settle them.
   [[nodiscard]] bool wait_for_reader() const noexcept { return !is_settled() && !loans_; }
+  /// Nobody reads any more, so sends end untold.
+  void mute() noexcept { muted_ = true; }
   /// Says whether it did anything.
   bool pump() noexcept;
 
@@ -53,6 +55,7 @@ class Endings : Pinned {
   /// How far the first of them has been told.
   std::uint16_t next_message_ = 0;
   std::uint16_t next_label_ = 0;
+  bool muted_ = false;
 };
 
 }  // namespace pollux::engine

@@ -8,22 +8,28 @@ namespace pollux::engine {
 using bulk::Transfer;
 using transport::Landing;
 
-Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel, Shared& shared,
+Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel,
+                   std::shared_ptr<channel::Tenant> tenant, Shared& shared,
                    Unsettled& unsettled) noexcept
     : Mailbox{channel->facts().options, channel->facts().incarnation, shared.reserve},
+      tenant_{std::move(tenant)},
       channel_{std::move(channel)},
       shared_{shared},
       all_unsettled_{unsettled},
-      inbox_{*channel_, *this, shared},
+      inbox_{*channel_, *this, shared, !tenant_},
       placement_{*this, inbox_, shared},
       endings_{*channel_, inbox_, shared} {
+  if (tenant_) {
+    census_.all = &tenant_->share->parcels;
+    peers_left = &tenant_->share->peers_left;
+  }
   shared.transport.bind(*this);
 }
 
 Endpoint::~Endpoint() {
   if (member_) shared_.groups->expel(member_->get());
   shared_.transport.unbind(*this);
-  refuse_sends();
+  channel_->refuse_sends();
 }
 
 void Endpoint::make_member(std::unique_ptr<Member> member) noexcept {
@@ -31,15 +37,12 @@ void Endpoint::make_member(std::unique_ptr<Member> member) noexcept {
   accepts_peers = false;
 }
 
-void Endpoint::refuse_sends() noexcept {
-  channel_->signals().closed.store(true, std::memory_order_relaxed);
-  channel_->signals().alarms.fetch_add(1, std::memory_order_release);
-}
-
 Survey::Endpoint Endpoint::survey() const noexcept {
   return {.port = options.port,
           .mode = options.mode,
           .in_group = member_ != nullptr,
+          .process = tenant_ ? tenant_->process : 0,
+          .user = tenant_ ? tenant_->user : 0,
           .messages_sent = sent_,
           .messages_received = inbox_.received(),
           .unread_bytes = budget.unread()};

@@ -21,8 +21,9 @@ class Endpoint final : public transport::Mailbox {
   /// Endpoints that wait for their application to read.
   using Unsettled = List<Endpoint, &Endpoint::unsettled_>;
 
-  Endpoint(std::shared_ptr<channel::Channel> channel, Shared& shared,
-           Unsettled& unsettled) noexcept;
+  /// `tenant` is null for an application in this process.
+  Endpoint(std::shared_ptr<channel::Channel> channel, std::shared_ptr<channel::Tenant> tenant,
+           Shared& shared, Unsettled& unsettled) noexcept;
   ~Endpoint() override;
 
   [[nodiscard]] channel::Channel& channel() const noexcept { return *channel_; }
@@ -48,7 +49,20 @@ class Endpoint final : public transport::Mailbox {
     shared_.tally.add(Counter::messages_sent, messages);
   }
   [[nodiscard]] Survey::Endpoint survey() const noexcept;
-  void refuse_sends() noexcept;
+  /// Has `settle` called for as long as something waits for the application.
+  void follow() noexcept {
+    if (!unsettled_.is_linked() && !(inbox_.is_settled() && endings_.is_settled())) {
+      all_unsettled_.push_back(*this);
+    }
+  }
+
+  [[nodiscard]] channel::Tenant* tenant() const noexcept { return tenant_.get(); }
+  /// The next three are for a tenant's.
+  [[nodiscard]] transport::Census* census() noexcept { return tenant_ ? &census_ : nullptr; }
+  [[nodiscard]] bool has_sends() const noexcept {
+    return census_.own != 0 || !endings_.is_settled();
+  }
+  void mute() noexcept { endings_.mute(); }
 
   /// As `channel::Control::stop_serving`.
   [[nodiscard]] bool stop_serving() noexcept;
@@ -72,12 +86,9 @@ class Endpoint final : public transport::Mailbox {
   [[nodiscard]] bool deliver_slowly(const transport::Delivery& delivery,
                                     pmd::Packet& packet) noexcept;
   void finish(bulk::Transfer& transfer) noexcept;
-  void follow() noexcept {
-    if (!unsettled_.is_linked() && !(inbox_.is_settled() && endings_.is_settled())) {
-      all_unsettled_.push_back(*this);
-    }
-  }
 
+  std::shared_ptr<channel::Tenant> tenant_;
+  transport::Census census_;
   std::shared_ptr<channel::Channel> channel_;
   Shared& shared_;
   Unsettled& all_unsettled_;

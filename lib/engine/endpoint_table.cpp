@@ -5,17 +5,12 @@
 
 #include <pollux/error.hpp>
 
+#include "base/memory_file.hpp"
 #include "base/modes.hpp"
 #include "engine/checked_options.hpp"
 #include "transport/reassembler.hpp"
 
 namespace pollux::engine {
-namespace {
-
-constexpr std::uint32_t kFirstFreePort = 32768;
-constexpr std::uint32_t kFreePorts = 32768;
-
-}  // namespace
 
 bool EndpointTable::settle_some(std::size_t most) noexcept {
   bool any = false;
@@ -29,29 +24,34 @@ bool EndpointTable::settle_some(std::size_t most) noexcept {
   return any;
 }
 
-std::shared_ptr<channel::Channel> EndpointTable::open(const EndpointOptions& options) {
+std::shared_ptr<channel::Channel> EndpointTable::open_for(
+    const std::shared_ptr<channel::Tenant>& tenant, const EndpointOptions& options,
+    const std::optional<channel::Enrolment>& enrolment) {
+  if (enrolment) return add_member(tenant, options, *enrolment).shared_channel();
   const std::size_t most = keeps_state(options.mode) ? SIZE_MAX : transport::kMaxPlainPayload;
-  return add(options, std::min(facts_.frame_payload, most)).shared_channel();
+  return add(tenant, options, std::min(facts_.frame_payload, most)).shared_channel();
 }
 
-std::shared_ptr<channel::Channel> EndpointTable::enrol(const EndpointOptions& options,
-                                                       const channel::Enrolment& enrolment) {
-  check_enrolment(enrolment, facts_.subnet, shared_.arena->largest_block());
+Endpoint& EndpointTable::add_member(const std::shared_ptr<channel::Tenant>& tenant,
+                                    const EndpointOptions& options,
+                                    const channel::Enrolment& enrolment) {
+  check_enrolment(enrolment, facts_.subnet,
+                  (tenant ? tenant->arena : shared_.arena)->largest_block());
   multicast::Context& context = groups().context();
   if (enrolment.settings && groups().owns(enrolment.name)) {
     throw Error{"this node has a group '" + enrolment.name +
                 "' already: join it, or choose another name"};
   }
-  Endpoint& endpoint = add(options, context.cell_payload);
+  Endpoint& endpoint = add(tenant, options, context.cell_payload);
   endpoint.make_member(std::make_unique<Member>(
-      endpoint, shared_, context, enrolment.name,
-      enrolment.settings ? facts_.subnet.host : enrolment.owner, enrolment.options));
+      endpoint, context, enrolment.name, enrolment.settings ? facts_.subnet.host : enrolment.owner,
+      enrolment.options));
   if (enrolment.settings) {
     groups().create(*endpoint.member(), *enrolment.settings);
   } else {
     groups().join(*endpoint.member());
   }
-  return endpoint.shared_channel();
+  return endpoint;
 }
 
 multicast::Groups& EndpointTable::groups() {
@@ -77,19 +77,29 @@ bool EndpointTable::leave(channel::Channel& channel) {
   return member->state == multicast::Member::State::ended;
 }
 
-Endpoint& EndpointTable::add(const EndpointOptions& options, std::size_t frame_payload) {
+Endpoint& EndpointTable::add(const std::shared_ptr<channel::Tenant>& tenant,
+                             const EndpointOptions& options, std::size_t frame_payload) {
   check_options(options);
   channel::Channel::Facts facts = facts_;
   facts.options = options;
   facts.options.address = facts.subnet.host;
-  facts.options.port = choose_port(options.port);
+  facts.options.port = choose_port(options.port, tenant.get());
   facts.frame_payload = frame_payload;
   facts.incarnation = transport_.secrets().draw_name<Incarnation>();
+  const std::shared_ptr<channel::Arena>& arena = tenant ? tenant->arena : shared_.arena;
   // What can never fit must fail at its sender, not wait for room.
-  facts.options.max_message = std::min(
-      {options.max_message, shared_.arena->largest_block(), transport::Reassembler::kMaxMessage});
-  auto channel = std::make_shared<channel::Channel>(facts, shared_.arena);
-  auto endpoint = std::make_unique<Endpoint>(channel, shared_, unsettled_);
+  facts.options.max_message =
+      std::min({options.max_message, arena->largest_block(), transport::Reassembler::kMaxMessage});
+  Descriptor file;
+  if (tenant) {
+    // The port's pool holds other clients' frames.
+    facts.options.receive = Receive::placed;
+    facts.accounts = channel::kTenantAccounts;
+    file = make_memory_file(channel::Channel::file_size());
+  }
+  auto channel = std::make_shared<channel::Channel>(facts, arena, file);
+  channel->keep_file(std::move(file));
+  auto endpoint = std::make_unique<Endpoint>(channel, tenant, shared_, unsettled_);
   static_cast<void>(intake_.add(*endpoint));
   return *endpoints_.emplace(facts.options.port, std::move(endpoint)).first->second;
 }
@@ -112,19 +122,31 @@ void EndpointTable::survey(Survey& survey) const {
   }
 }
 
-std::uint16_t EndpointTable::choose_port(std::uint16_t wanted) {
+std::uint16_t EndpointTable::choose_port(std::uint16_t wanted, const channel::Tenant* tenant) {
+  const std::uint32_t first = tenant != nullptr ? tenant->first_port : 1;
+  const std::uint32_t last = tenant != nullptr ? tenant->last_port : UINT16_MAX;
+  const auto is_free = [&](std::uint16_t port) {
+    return !transport_.is_bound(port) && (tenant == nullptr || port != kGroupPort);
+  };
+  if (wanted != 0 && (wanted < first || wanted > last)) {
+    throw Error{"port " + std::to_string(wanted) + " is outside this user's range, " +
+                std::to_string(first) + " to " + std::to_string(last) +
+                ": use one of those, or widen the range in polluxd's configuration"};
+  }
   if (wanted != 0) {
-    if (!transport_.is_bound(wanted)) return wanted;
+    if (is_free(wanted)) return wanted;
     throw Error{"port " + std::to_string(wanted) + " of " + to_string(facts_.subnet.host) +
                 " is in use: close that endpoint, or ask for port 0 to get a free one"};
   }
-  const std::uint64_t start = transport_.secrets().draw() % kFreePorts;
-  for (std::uint32_t step = 0; step < kFreePorts; ++step) {
-    const auto port = static_cast<std::uint16_t>(kFirstFreePort + (start + step) % kFreePorts);
-    if (!transport_.is_bound(port)) return port;
+  // The upper half, so that the ports that servers ask for stay free.
+  const std::uint32_t count = (last - first) / 2 + 1;
+  const std::uint64_t start = transport_.secrets().draw() % count;
+  for (std::uint32_t step = 0; step < count; ++step) {
+    const auto port = static_cast<std::uint16_t>(last + 1 - count + (start + step) % count);
+    if (is_free(port)) return port;
   }
-  throw Error{"all ports from " + std::to_string(kFirstFreePort) +
-              " up are in use: close some endpoints, or name a lower port"};
+  throw Error{"all ports from " + std::to_string(last - count + 1) + " to " + std::to_string(last) +
+              " are in use: close some endpoints, or name a lower port"};
 }
 
 channel::Outbox& EndpointTable::add_outbox(channel::Channel& channel) {
@@ -140,7 +162,10 @@ void EndpointTable::stop_receiving(channel::Channel& channel) {
 
 void EndpointTable::stop_sending(channel::Channel& channel) {
   for (const auto& outbox : channel.outboxes()) intake_.take_written(*outbox);
-  Endpoint& endpoint = endpoint_of(channel);
+  end_sends(endpoint_of(channel));
+}
+
+void EndpointTable::end_sends(Endpoint& endpoint) {
   transport_.stop_sending(endpoint);
   if (multicast::Member* const member = endpoint.member()) groups().expel(*member);
   endpoint.settle();
@@ -148,13 +173,35 @@ void EndpointTable::stop_sending(channel::Channel& channel) {
 
 RegionKey EndpointTable::add_region(channel::Channel& channel, std::span<std::byte> memory,
                                     std::span<std::byte> owned, Rights rights, bool lendable) {
-  return shared_.regions.add(endpoint_of(channel).incarnation, memory, owned, rights, lendable);
+  return shared_.regions.add(endpoint_of(channel).incarnation, memory, owned, rights, lendable,
+                             [arena = channel.arena().shared_from_this()](
+                                 std::span<std::byte> block) { arena->give(block); });
 }
 
 Bytes EndpointTable::revoke_region(RegionKey key) {
   // Sends that were made before the close may still be in their rings.
   intake_.take_written();
   return shared_.regions.revoke(key);
+}
+
+bool EndpointTable::evict(channel::Channel& channel) {
+  Endpoint& endpoint = endpoint_of(channel);
+  endpoint.mute();
+  intake_.remove(channel);
+  stop_receiving(channel);
+  end_sends(endpoint);
+  if (endpoint.has_sends()) return false;
+  close(channel);
+  return true;
+}
+
+bool EndpointTable::drain(channel::Channel& channel) {
+  Endpoint& endpoint = endpoint_of(channel);
+  channel.refuse_sends();
+  for (const auto& outbox : channel.outboxes()) intake_.take_written(*outbox);
+  if (endpoint.has_sends() || !endpoint.stop_serving()) return false;
+  stop_receiving(channel);
+  return leave(channel) && !endpoint.inbox().has_backlog();
 }
 
 void EndpointTable::close(channel::Channel& channel) {

@@ -11,13 +11,14 @@
 namespace pollux::engine {
 
 /// Opens and closes an engine's endpoints, and follows their applications' reading.
-class EndpointTable final : public channel::Control {
+class EndpointTable final : public channel::Control, channel::Landlord {
  public:
   /// `facts` lacks only each endpoint's options.
   EndpointTable(const channel::Channel::Facts& facts, const multicast::Groups::Config& groups,
-                Shared& shared, Intake& intake) noexcept
+                channel::Arena::Wiring wiring, Shared& shared, Intake& intake) noexcept
       : facts_{facts},
         groups_config_{groups},
+        wiring_{std::move(wiring)},
         shared_{shared},
         transport_{shared.transport},
         intake_{intake} {}
@@ -28,9 +29,13 @@ class EndpointTable final : public channel::Control {
   void ask_to_be_roused() noexcept;
   void survey(Survey& survey) const;
 
-  [[nodiscard]] std::shared_ptr<channel::Channel> open(const EndpointOptions& options) override;
+  [[nodiscard]] std::shared_ptr<channel::Channel> open(const EndpointOptions& options) override {
+    return open_for(nullptr, options, std::nullopt);
+  }
   [[nodiscard]] std::shared_ptr<channel::Channel> enrol(
-      const EndpointOptions& options, const channel::Enrolment& enrolment) override;
+      const EndpointOptions& options, const channel::Enrolment& enrolment) override {
+    return open_for(nullptr, options, enrolment);
+  }
   [[nodiscard]] std::vector<Peer> members(channel::Channel& channel) override;
   [[nodiscard]] bool leave(channel::Channel& channel) override;
   [[nodiscard]] channel::Outbox& add_outbox(channel::Channel& channel) override;
@@ -40,6 +45,10 @@ class EndpointTable final : public channel::Control {
   void stop_receiving(channel::Channel& channel) override;
   void stop_sending(channel::Channel& channel) override;
   void close(channel::Channel& channel) override;
+  [[nodiscard]] Descriptor doorbell(channel::Channel& channel) override {
+    return endpoint_of(channel).inbox().bell().wire();
+  }
+  [[nodiscard]] channel::Landlord* as_landlord() noexcept override { return this; }
 
   [[nodiscard]] RegionKey add_region(channel::Channel& channel, std::span<std::byte> memory,
                                      std::span<std::byte> owned, Rights rights,
@@ -52,15 +61,28 @@ class EndpointTable final : public channel::Control {
 
  private:
   bool settle_some(std::size_t most) noexcept;
-  [[nodiscard]] Endpoint& add(const EndpointOptions& options, std::size_t frame_payload);
+  [[nodiscard]] channel::Arena::Wiring wiring() const override { return wiring_; }
+  [[nodiscard]] std::shared_ptr<channel::Channel> open_for(
+      const std::shared_ptr<channel::Tenant>& tenant, const EndpointOptions& options,
+      const std::optional<channel::Enrolment>& enrolment) override;
+  [[nodiscard]] bool evict(channel::Channel& channel) override;
+  [[nodiscard]] bool drain(channel::Channel& channel) override;
+
+  [[nodiscard]] Endpoint& add(const std::shared_ptr<channel::Tenant>& tenant,
+                              const EndpointOptions& options, std::size_t frame_payload);
+  [[nodiscard]] Endpoint& add_member(const std::shared_ptr<channel::Tenant>& tenant,
+                                     const EndpointOptions& options,
+                                     const channel::Enrolment& enrolment);
+  void end_sends(Endpoint& endpoint);
   [[nodiscard]] multicast::Groups& groups();
-  [[nodiscard]] std::uint16_t choose_port(std::uint16_t wanted);
+  [[nodiscard]] std::uint16_t choose_port(std::uint16_t wanted, const channel::Tenant* tenant);
   [[nodiscard]] Endpoint& endpoint_of(const channel::Channel& channel) const {
     return *endpoints_.at(channel.facts().options.port);
   }
 
   channel::Channel::Facts facts_;
   multicast::Groups::Config groups_config_;
+  channel::Arena::Wiring wiring_;
   Shared& shared_;
   transport::Transport& transport_;
   Intake& intake_;

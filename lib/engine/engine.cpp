@@ -27,12 +27,12 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
           .seed = config.seed};
 }
 
-std::shared_ptr<channel::Arena> make_arena(const Config& config, pmd::Link& link) {
-  channel::Arena::Wiring wiring{config.hugepages, {}};
+channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link) {
+  channel::Arena::Wiring wiring{.hugepages = config.hugepages};
   if (link.traits().needs_mapping) {
     wiring.mapper = [&link](std::span<std::byte> memory) { return link.map(memory); };
   }
-  return std::make_shared<channel::Arena>(config.arena_bytes, std::move(wiring));
+  return wiring;
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ class Engine::Parts {
   }, transport{parameters_of(config, link), interface, clock, tally},
       shared{transport,
              tally,
-             make_arena(config, link),
+             std::make_shared<channel::Arena>(config.arena_bytes, wiring_of(config, link)),
              {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
              link.traits().bits_per_second},
       intake{shared},
@@ -55,6 +55,7 @@ class Engine::Parts {
            .largest_cell = transport::frame_payload_for(kMaxMtu),
            .peer_timeout = config.peer_timeout,
            .devices_read = link.traits().needs_mapping},
+          wiring_of(config, link),
           shared,
           intake},
       port{link} {
@@ -62,6 +63,13 @@ class Engine::Parts {
 
   template <bool kThorough>
   bool turn() noexcept {
+    const bool worked = work<kThorough>();
+    Bell::check_all(shared.bells);
+    return worked;
+  }
+
+  template <bool kThorough>
+  bool work() noexcept {
     const bool reads_clock = kThorough || ++turns % kTurnsPerClockRead == 0;
     const bool caught_up = intake.catch_up() || transport.catch_up();
     bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn) || caught_up;
@@ -101,6 +109,7 @@ void Engine::flush(channel::Outbox& outbox) noexcept {
   parts_->intake.take(outbox);
   parts_->transport.catch_up();
   parts_->transport.transmit();
+  Bell::check_all(parts_->shared.bells);
 }
 
 bool Engine::send_ahead(channel::Outbox& outbox, const channel::Target& target,

@@ -10,7 +10,7 @@ Inbox::~Inbox() {
   while (!loans_.empty()) destroy(take_front(loans_));
   while (!backlog_.empty()) {
     if (const auto* const placed = std::get_if<InboxItem::Placed>(&backlog_.front().content)) {
-      channel_.arena().give(placed->block.memory);
+      arena_.give(placed->block.memory);
     }
     destroy(take_front(backlog_));
   }
@@ -23,6 +23,7 @@ bool Inbox::write(Report kind, const Parts&... parts) noexcept {
   if (body == nullptr) return false;
   store_all(body, parts...);
   ring_.publish(kind, kSize);
+  bell_.touch();
   return true;
 }
 
@@ -31,10 +32,23 @@ bool Inbox::report(const channel::Happening& happening) noexcept {
 }
 
 bool Inbox::lend(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
+  if (!lends())
+    return (delivery.forced || mailbox_.budget.unread() < mailbox_.options.receive_budget) &&
+           stow(delivery);
   // The ring is this endpoint's alone, so others that hold the port's packets cannot starve it.
   if (!delivery.forced && !mailbox_.budget.can_lend()) return backlog_.empty() && copy(delivery);
   mailbox_.budget.lend();
   add(InboxItem::Frame{delivery.from, delivery.packed, std::move(packet)});
+  return true;
+}
+
+bool Inbox::stow(const transport::Delivery& delivery) noexcept {
+  const channel::Block copy = arena_.take(delivery.packed.size());
+  if (copy.memory.empty()) return false;
+  copy_bytes(copy.memory.data(), delivery.packed);
+  count_copy(delivery);
+  mailbox_.budget.add_unread(charge_for(copy));
+  add(InboxItem::Copied{delivery.from, copy});
   return true;
 }
 
@@ -43,13 +57,13 @@ bool Inbox::write(const InboxItem& item) noexcept {
     return write(Report::lent, frame->from, frame->packed);
   }
   if (const auto* const placed = std::get_if<InboxItem::Placed>(&item.content)) {
-    return write(Report::placed, placed->from, placed->block);
+    return write(Report::placed, placed->from, arena_.extent_of(placed->block));
   }
   if (const auto* const scattered = std::get_if<InboxItem::Scattered>(&item.content)) {
     return write(Report::scattered, scattered->from, scattered->message);
   }
   if (const auto* const copied = std::get_if<InboxItem::Copied>(&item.content)) {
-    return write(Report::lent, copied->from, copied->block.bytes());
+    return write(Report::copied, copied->from, arena_.extent_of(copied->block));
   }
   if (const auto* const numbering = std::get_if<InboxItem::Numbering>(&item.content)) {
     return write(Report::numbering, numbering->next);
@@ -89,12 +103,12 @@ void Inbox::destroy(InboxItem& item) noexcept {
   } else if (const auto* const scattered = std::get_if<InboxItem::Scattered>(&item.content)) {
     std::destroy_n(scattered->packets, scattered->message.pieces.size());
     mailbox_.budget.unlend(scattered->message.pieces.size());
-    shared_.arena->give(scattered->block);
+    arena_.give(scattered->block);
   } else if (const auto* const copied = std::get_if<InboxItem::Copied>(&item.content)) {
-    mailbox_.budget.remove_unread(InboxItem::Copied::charge_for(copied->block));
-    shared_.arena->give(copied->block.memory);
-  } else if (const auto* const event = std::get_if<Event>(&item.content)) {
-    mailbox_.budget.remove_event(charge_for(*event));
+    mailbox_.budget.remove_unread(charge_for(copied->block));
+    arena_.give(copied->block.memory);
+  } else if (std::holds_alternative<Event>(item.content)) {
+    mailbox_.budget.remove_event(sizeof(InboxItem));
   }
   shared_.items.destroy(&item);
 }

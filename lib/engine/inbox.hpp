@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <utility>
@@ -13,16 +14,28 @@ namespace pollux::engine {
 /// waits behind it, under the endpoint's budget.
 class Inbox : Pinned {
  public:
-  Inbox(channel::Channel& channel, transport::Mailbox& mailbox, Shared& shared) noexcept
-      : ring_{channel.reports()}, channel_{channel}, mailbox_{mailbox}, shared_{shared} {}
+  /// Unless it `lends`, its application cannot see the port's pool.
+  Inbox(channel::Channel& channel, transport::Mailbox& mailbox, Shared& shared, bool lends) noexcept
+      : ring_{channel.reports()},
+        copied_up_to_{lends ? kCopiedUpTo : kLargestCopy},
+        arena_{channel.arena()},
+        mailbox_{mailbox},
+        shared_{shared},
+        bell_{channel, ring_, shared.transport.scheduler(), shared.bells} {}
   ~Inbox();
 
   /// False unless it is small, and nothing waits behind the ring.
   [[nodiscard, gnu::always_inline]] bool add_copy(const transport::Delivery& delivery) noexcept {
-    return delivery.packed.size() <= kCopiedUpTo && backlog_.empty() && copy(delivery);
+    return delivery.packed.size() <= copied_up_to_ && backlog_.empty() && copy(delivery);
   }
   /// False if there is no room.
   [[nodiscard]] bool lend(const transport::Delivery& delivery, pmd::Packet& packet) noexcept;
+  /// Copies into the arena, whatever the budget. False if that has no room.
+  [[nodiscard]] bool stow(const transport::Delivery& delivery) noexcept;
+  [[nodiscard]] bool lends() const noexcept { return copied_up_to_ == kCopiedUpTo; }
+  [[nodiscard]] bool has_backlog() const noexcept { return !backlog_.empty(); }
+  [[nodiscard]] channel::Arena& arena() const noexcept { return arena_; }
+  [[nodiscard]] Bell& bell() noexcept { return bell_; }
 
   template <class Content>
   void add(Content&& content) noexcept {
@@ -30,8 +43,9 @@ class Inbox : Pinned {
     pump();
   }
 
+  /// Peers can cause events without end, so those count against the budget.
   void notify(const Event& event) noexcept {
-    mailbox_.budget.add_event(charge_for(event));
+    mailbox_.budget.add_event(sizeof(InboxItem));
     add(event);
   }
 
@@ -54,10 +68,7 @@ class Inbox : Pinned {
   /// A copy of this much in the ring is cheaper than a loan, and saves the reader a cache miss.
   static constexpr std::size_t kCopiedUpTo = 256 - channel::RingMemory::kHeader - sizeof(Peer);
 
-  /// Peers can cause notices and changes to a group without end, so those count against the budget.
-  [[nodiscard]] static std::size_t charge_for(const Event& event) noexcept {
-    return event.kind >= Event::Kind::written ? sizeof(InboxItem) : 0;
-  }
+  static constexpr std::size_t kLargestCopy = channel::RingMemory::kMaxBody - sizeof(Peer);
 
   [[nodiscard, gnu::always_inline]] bool copy(const transport::Delivery& delivery) noexcept {
     const std::size_t size = sizeof(Peer) + delivery.packed.size();
@@ -68,9 +79,17 @@ class Inbox : Pinned {
     std::memcpy(store(body, delivery.from), delivery.packed.data(), kLength);
     copy_bytes(body + sizeof(Peer) + kLength, delivery.packed.subspan(kLength));
     ring_.publish(channel::Report::packed, size);
+    bell_.touch();
+    count_copy(delivery);
+    return true;
+  }
+  void count_copy(const transport::Delivery& delivery) noexcept {
     shared_.tally.add(Counter::bytes_copied,
                       delivery.packed.size() - delivery.messages * sizeof(detail::PackedLength));
-    return true;
+  }
+  /// As much as a lent frame, so that credit means the same.
+  [[nodiscard]] std::size_t charge_for(const channel::Block& copy) const noexcept {
+    return std::max(copy.memory.size(), shared_.reserve.packet_bytes);
   }
 
   [[nodiscard]] bool write(const InboxItem& item) noexcept;
@@ -79,12 +98,14 @@ class Inbox : Pinned {
   void destroy(InboxItem& item) noexcept;
 
   channel::RingWriter<channel::Report> ring_;
+  std::size_t copied_up_to_;
   Queue<InboxItem> backlog_;
   Queue<InboxItem> loans_;
   std::uint64_t received_ = 0;
-  channel::Channel& channel_;
+  channel::Arena& arena_;
   transport::Mailbox& mailbox_;
   Shared& shared_;
+  Bell bell_;
 };
 
 }  // namespace pollux::engine

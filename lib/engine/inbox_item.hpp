@@ -28,10 +28,6 @@ struct InboxItem : QueueHook {
   };
   /// Packed messages in a block of the arena.
   struct Copied {
-    [[nodiscard]] static std::size_t charge_for(const channel::Block& block) noexcept {
-      return block.memory.size() + sizeof(InboxItem);
-    }
-
     Peer from;
     channel::Block block;
   };

@@ -7,6 +7,8 @@
 #include <pollux/sender.hpp>
 
 #include "base/bytes.hpp"
+#include "base/memory_file.hpp"
+#include "engine/customs.hpp"
 #include "engine/endings.hpp"
 #include "transport/flow_sender.hpp"
 
@@ -18,7 +20,9 @@ using channel::Request;
 /// Bounds a turn against a thread that writes as fast as we read.
 constexpr int kRecordsPerLook = 256;
 constexpr std::uint32_t kTurnsUntilCold = 4096;
-constexpr std::size_t kColdPerTurn = 8;
+/// Each look at a quiet outbox is a cache miss. So a turn takes one, or more if it would otherwise
+/// take more turns than this to see all.
+constexpr std::size_t kTurnsPerRotation = 256;
 
 transport::RemoteHead head_for(const channel::Access& access, std::uint64_t tag,
                                std::uint64_t size) noexcept {
@@ -43,16 +47,22 @@ channel::Outbox& Intake::add(Endpoint& endpoint) {
     free_ids_.push_back(static_cast<std::uint32_t>(sources_.size() - 1));
   }
   const auto index = static_cast<std::uint32_t>(channel.outboxes().size());
-  channel::Outbox& outbox = channel.add_outbox(free_ids_.back());
-  sources_[outbox.id()] = std::make_unique<Source>(
-      Source{channel::RingReader<Request>{outbox.shared().ring}, endpoint, index});
+  Descriptor file = endpoint.tenant() != nullptr ? make_memory_file(sizeof(channel::Outbox::Shared))
+                                                 : Descriptor{};
+  channel::Outbox& outbox = channel.add_outbox(free_ids_.back(), file);
+  outbox.keep_file(std::move(file));
+  sources_[outbox.id()] = std::make_unique<Source>(Source{
+      channel::RingReader<Request>{outbox.shared().ring}, endpoint, endpoint.census(), index});
   free_ids_.pop_back();
   return outbox;
 }
 
 void Intake::remove(channel::Channel& channel) noexcept {
   for (const auto& outbox : channel.outboxes()) {
-    sources_[outbox->id()].reset();
+    // It may have been removed already, and its id given to another.
+    std::unique_ptr<Source>& source = sources_[outbox->id()];
+    if (!source || &source->endpoint.channel() != &channel) continue;
+    source.reset();
     free_ids_.push_back(outbox->id());
   }
 }
@@ -69,7 +79,8 @@ bool Intake::take_some() noexcept {
       source.hot.unlink();
     }
   }
-  for (std::size_t look = std::min(kColdPerTurn, sources_.size() - hot); look != 0; --look) {
+  for (std::size_t look = round_up(sources_.size() - hot, kTurnsPerRotation) / kTurnsPerRotation;
+       look != 0; --look) {
     if (++rotation_ >= sources_.size()) rotation_ = 0;
     if (Source* const source = sources_[rotation_].get();
         source != nullptr && source->ring.peek()) {
@@ -106,7 +117,8 @@ void Intake::drain_written(Source& source) noexcept {
           .origin = origin_of(source.index, target.account),
           .cost = channel::cost_of(packed.size()),
           .messages = target.messages,
-          .packed = packed};
+          .packed = packed,
+          .census = source.census};
 }
 
 inline void Intake::count_copies(const transport::Submission& packed) noexcept {
@@ -133,21 +145,50 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   record_return(flow, source, submission_for(source, target, {room.data(), end}));
 }
 
+inline Intake::Record Intake::read(Source& source) noexcept {
+  const Record record = source.ring.peek();
+  return record && source.census != nullptr ? inspect(source.endpoint, record) : record;
+}
+
+[[gnu::noinline]] Intake::Record Intake::inspect(const Endpoint& endpoint,
+                                                 const Record& record) noexcept {
+  channel::Tenant& tenant = *endpoint.tenant();
+  // Its own library stays within these, unless its user's other clients are busy or it never polls.
+  if (tenant.offence.load(std::memory_order_relaxed) != nullptr ||
+      tenant.share->parcels >= channel::Share::kMaxParcels ||
+      endpoint.budget.unread_events() > endpoint.options.receive_budget) {
+    return {};
+  }
+  const char* offence = "a request in its ring is too long";
+  if (record.body.size() <= inspected_.size()) {
+    // The tenant may change the original at any time.
+    copy_bytes(inspected_.data(), record.body);
+    const Record copy{record.kind, Bytes{inspected_}.first(record.body.size())};
+    offence = offence_in(copy.kind, copy.body, endpoint, shared_.regions);
+    if (offence == nullptr) return copy;
+  }
+  tenant.offence.store(offence, std::memory_order_relaxed);
+  return {};
+}
+
 [[gnu::flatten]] bool Intake::try_return(Source& source) noexcept {
   channel::RingReader<Request> rest = source.ring;
-  const Record record = rest.peek();
+  const Record seen = rest.peek();
+  rest.advance(seen);
+  if (seen.kind != Request::packed || rest.peek()) return false;
+  const Record record = read(source);
+  if (!record || record.kind != Request::packed) return false;
   const auto target = load<channel::Target>(record.body.data());
-  rest.advance(record);
-  if (record.kind != Request::packed || target.messages != 1 || rest.peek()) return false;
-  returned_ = {&source, transport_.try_return(
-                            source.endpoint, target.peer(), target.seen,
+  if (target.messages != 1) return false;
+  returned_ = {
+      &source, record,
+      transport_.try_return(source.endpoint, target.peer(), target.seen,
                             record.body.subspan(sizeof target + sizeof(detail::PackedLength)))};
   return is_hurried();
 }
 
 void Intake::record_returned() noexcept {
-  const auto [source, flow] = std::exchange(returned_, {});
-  const Record record = source->ring.peek();
+  const auto [source, record, flow] = std::exchange(returned_, {});
   const auto target = load<channel::Target>(record.body.data());
   record_return(*flow, *source,
                 submission_for(*source, target, record.body.subspan(sizeof target)));
@@ -173,7 +214,8 @@ void Intake::record_return(transport::FlowSender& flow, const Source& source,
     if (record.kind == Request::watch) return transport_.watch(endpoint, target.peer());
     if (record.kind == Request::unwatch) return transport_.unwatch(endpoint, target.peer());
     if (record.kind == Request::barrier) return endpoint.member()->enter_barrier();
-    if (record.kind == Request::post) return endpoint.post(load<channel::Block>(rest.data()));
+    if (record.kind == Request::post)
+      return endpoint.post(endpoint.channel().arena().block_at(load<channel::Extent>(rest.data())));
     const auto note = load<channel::Note>(rest.data());
     rest = rest.subspan(sizeof note);
     submission.label = {.tag = note.tag, .notify = note.notify};
@@ -190,8 +232,9 @@ void Intake::record_return(transport::FlowSender& flow, const Source& source,
 
 void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,
                          bool copied, bool alone) noexcept {
-  const auto block = load<channel::Block>(rest.data());
-  rest = rest.subspan(sizeof block);
+  const channel::Arena& arena = endpoint.channel().arena();
+  const channel::Block block = arena.block_at(load<channel::Extent>(rest.data()));
+  rest = rest.subspan(sizeof(channel::Extent));
   if (copied) tally_.add(Counter::bytes_copied, block.size);
   channel::Access access{};
   if (submission.remote) {
@@ -216,7 +259,7 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
   if (submission.remote) store(room.data(), head_for(access, submission.label.tag, size));
 
   const transport::LargeContent content{block.memory, block.size, reads ? size : 0, 0,
-                                        shared_.arena->is_lendable(block.memory.data())};
+                                        arena.is_lendable(block.memory.data())};
   submission.packed = {room.data(), end};
   submission.large = &content;
   submission.cost = submission.remote ? channel::cost_of(access, size) : channel::cost_of(size);
@@ -231,13 +274,14 @@ void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, B
 bool Intake::drain(Source& source, bool first) noexcept {
   int count = 0;
   for (; count < kRecordsPerLook && !transport_.parcels().full(); ++count) {
-    const Record record = source.ring.peek();
+    const Record record = read(source);
     if (!record) break;
     source.ring.advance(record);
     apply(source, record, first && count == 0 && !source.ring.peek());
   }
   if (count == 0) return false;
   source.ring.release();
+  source.endpoint.inbox().bell().touch();
   source.idle_turns = 0;
   if (!source.hot.is_linked()) hot_.push_back(source);
   return true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -48,6 +49,8 @@ class Intake : Pinned {
   struct Source {
     channel::RingReader<channel::Request> ring;
     Endpoint& endpoint;
+    /// Set for a tenant's.
+    transport::Census* census;
     /// Among its channel's outboxes.
     std::uint32_t index;
     std::uint32_t idle_turns = 0;
@@ -57,6 +60,7 @@ class Intake : Pinned {
   /// The first record of `source` has left on `flow`.
   struct Returned {
     Source* source = nullptr;
+    Record record;
     transport::FlowSender* flow = nullptr;
   };
 
@@ -66,6 +70,11 @@ class Intake : Pinned {
   void count_copies(const transport::Submission& packed) noexcept;
   void record_ahead(transport::FlowSender& flow, const Source& source,
                     const channel::Target& target, Bytes message) noexcept;
+  /// The next record, unless there is none or it must wait. A tenant's is checked, and lasts until
+  /// the
+  /// next call.
+  [[nodiscard]] Record read(Source& source) noexcept;
+  [[nodiscard]] Record inspect(const Endpoint& endpoint, const Record& record) noexcept;
   [[nodiscard]] bool try_return(Source& source) noexcept;
   void record_returned() noexcept;
   void record_return(transport::FlowSender& flow, const Source& source,
@@ -94,6 +103,7 @@ class Intake : Pinned {
   std::vector<std::unique_ptr<Source>> sources_;
   std::vector<std::uint32_t> free_ids_;
   std::size_t rotation_ = 0;
+  std::array<std::byte, channel::RingMemory::kMaxBody> inspected_{};
 };
 
 }  // namespace pollux::engine

@@ -9,28 +9,29 @@ transport::Mailbox& Member::mailbox() noexcept { return endpoint_; }
 void Member::number_from(std::uint64_t number, std::uint32_t messages) noexcept {
   if (std::exchange(next_number_, number + messages) != number)
     endpoint_.add(InboxItem::Numbering{number});
-  shared_.tally.add(Counter::messages_received, messages);
+  endpoint_.inbox().count_received(messages);
 }
 
 bool Member::deliver(const transport::Delivery& delivery, std::uint64_t number,
                      const pmd::Packet& packet) noexcept {
   number_from(number, delivery.messages);
   if (endpoint_.inbox().add_copy(delivery)) return true;
-  const Peer& sender = delivery.from;
-  const Bytes packed = delivery.packed;
-  if (packet && endpoint_.budget.can_lend()) {
+  if (packet && endpoint_.inbox().lends() && endpoint_.budget.can_lend()) {
     endpoint_.budget.lend();
-    endpoint_.add(InboxItem::Frame{sender, packed, packet.share()});
+    endpoint_.add(InboxItem::Frame{delivery.from, delivery.packed, packet.share()});
     return true;
   }
-  const channel::Block copy = shared_.arena->take(packed.size());
-  if (copy.memory.empty()) return false;
-  copy_bytes(copy.memory.data(), packed);
-  shared_.tally.add(Counter::bytes_copied,
-                    packed.size() - delivery.messages * sizeof(detail::PackedLength));
-  endpoint_.budget.add_unread(InboxItem::Copied::charge_for(copy));
-  endpoint_.add(InboxItem::Copied{sender, copy});
-  return true;
+  const bool stowed = endpoint_.inbox().stow(delivery);
+  endpoint_.follow();
+  return stowed;
+}
+
+std::span<std::byte> Member::take_block(std::size_t size) noexcept {
+  return endpoint_.inbox().arena().take(size).memory;
+}
+
+void Member::give_block(std::span<std::byte> block) noexcept {
+  endpoint_.inbox().arena().give(block);
 }
 
 void Member::deliver(const Peer& sender, std::uint64_t number, std::span<std::byte> block,
@@ -53,7 +54,7 @@ void Member::on_barrier() noexcept {
 void Member::on_ended(Cause cause) noexcept {
   endpoint_.notify({.kind = Event::Kind::ended, .cause = cause, .peer = member_.peer()});
   endpoint_.channel().group_signals().ending.store(cause, std::memory_order_release);
-  endpoint_.refuse_sends();
+  endpoint_.channel().refuse_sends();
 }
 
 }  // namespace pollux::engine

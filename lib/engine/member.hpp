@@ -14,9 +14,9 @@ class Endpoint;
 /// Makes an endpoint a member of a group: joins its channel to the multicast layer.
 class Member final : multicast::Application {
  public:
-  Member(Endpoint& endpoint, Shared& shared, multicast::Context& context, std::string_view name,
-         Ipv4 owner, const MemberOptions& options) noexcept
-      : endpoint_{endpoint}, shared_{shared}, member_{context, *this, name, owner, options} {}
+  Member(Endpoint& endpoint, multicast::Context& context, std::string_view name, Ipv4 owner,
+         const MemberOptions& options) noexcept
+      : endpoint_{endpoint}, member_{context, *this, name, owner, options} {}
 
   [[nodiscard]] multicast::Member& get() noexcept { return member_; }
 
@@ -24,12 +24,10 @@ class Member final : multicast::Application {
   [[nodiscard]] transport::Mailbox& mailbox() noexcept override;
   [[nodiscard]] bool deliver(const transport::Delivery& delivery, std::uint64_t number,
                              const pmd::Packet& packet) noexcept override;
-  [[nodiscard]] std::span<std::byte> take_block(std::size_t size) noexcept override {
-    return shared_.arena->take(size).memory;
-  }
+  [[nodiscard]] std::span<std::byte> take_block(std::size_t size) noexcept override;
   void deliver(const Peer& sender, std::uint64_t number, std::span<std::byte> block,
                std::size_t size) noexcept override;
-  void give_block(std::span<std::byte> block) noexcept override { shared_.arena->give(block); }
+  void give_block(std::span<std::byte> block) noexcept override;
   void on_joined(const multicast::Rules& rules) noexcept override;
   void on_barrier() noexcept override;
   void on_ended(Cause cause) noexcept override;
@@ -38,7 +36,7 @@ class Member final : multicast::Application {
   void number_from(std::uint64_t number, std::uint32_t messages) noexcept;
 
   Endpoint& endpoint_;
-  Shared& shared_;
+
   std::uint64_t next_number_ = 0;
   multicast::Member member_;
 };

@@ -1,5 +1,7 @@
 engine_sources = files(
+  'bell.cpp',
   'checked_options.cpp',
+  'customs.cpp',
   'endings.cpp',
   'endpoint.cpp',
   'endpoint_table.cpp',

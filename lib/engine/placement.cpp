@@ -9,6 +9,8 @@ namespace {
 using bulk::Transfer;
 using Room = transport::ReceiveBudget::Room;
 
+constexpr std::size_t kMostPostedByTenant = 4096;
+
 const channel::Block& block_of(const InboxItem& item) noexcept {
   return std::get_if<InboxItem::Placed>(&item.content)->block;
 }
@@ -17,12 +19,15 @@ const channel::Block& block_of(const InboxItem& item) noexcept {
 
 Placement::~Placement() {
   while (!posted_.empty()) {
-    shared_.arena->give(block_of(posted_.front()).memory);
+    inbox_.arena().give(block_of(posted_.front()).memory);
     shared_.items.destroy(&take_front(posted_));
   }
 }
 
 void Placement::post(const channel::Block& block) noexcept {
+  // A tenant must not make the search through them long.
+  if (!inbox_.lends() && posted_count_ >= kMostPostedByTenant)
+    return inbox_.arena().give(block.memory);
   posted_.push_back(item_for(block));
   shared_.transport.on_room(mailbox_);
 }
@@ -37,6 +42,7 @@ bool Placement::take_posted(Transfer& transfer) noexcept {
     const channel::Block block = block_of(item);
     if (block.size < transfer.size) continue;
     posted_.erase_after(before);
+    --posted_count_;
     shared_.items.destroy(&item);
     transfer.kind = Transfer::Kind::posted;
     transfer.block = block.memory;
@@ -55,7 +61,7 @@ bool Placement::scatter(Transfer& transfer) noexcept {
     return false;
   }
   transfer.block =
-      shared_.arena->take(transfer.frames * (sizeof(Bytes) + sizeof(pmd::Packet))).memory;
+      inbox_.arena().take(transfer.frames * (sizeof(Bytes) + sizeof(pmd::Packet))).memory;
   if (transfer.block.empty()) return false;
   transfer.kind = Transfer::Kind::scattered;
   transfer.pieces = reinterpret_cast<Bytes*>(transfer.block.data());
@@ -68,7 +74,7 @@ bool Placement::scatter(Transfer& transfer) noexcept {
 bool Placement::allocate(Transfer& transfer) noexcept {
   transfer.room = mailbox_.budget.room_for(transfer.size);
   if (transfer.room == Room::none) return false;
-  transfer.block = shared_.arena->take(transfer.size).memory;
+  transfer.block = inbox_.arena().take(transfer.size).memory;
   if (transfer.block.empty()) return false;
   transfer.kind = Transfer::Kind::allocated;
   transfer.memory = transfer.block.data();
@@ -106,12 +112,13 @@ void Placement::abandon(const Transfer& transfer) noexcept {
     } else {
       mailbox_.budget.end_placing(transfer.room, transfer.size);
     }
-    shared_.arena->give(transfer.block);
+    inbox_.arena().give(transfer.block);
   }
   shared_.transport.on_room(mailbox_);
 }
 
 InboxItem& Placement::item_for(const channel::Block& block) noexcept {
+  ++posted_count_;
   return *shared_.items.create(std::in_place, InboxItem::Placed{{}, block});
 }
 

@@ -32,6 +32,7 @@ class Placement : Pinned {
   Shared& shared_;
   /// Each is `Placed`, with an empty block of the size that it can take.
   Queue<InboxItem> posted_;
+  std::size_t posted_count_ = 0;
 };
 
 }  // namespace pollux::engine

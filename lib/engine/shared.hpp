@@ -9,6 +9,7 @@
 #include "bulk/regions.hpp"
 #include "bulk/remote_memory.hpp"
 #include "channel/arena.hpp"
+#include "engine/bell.hpp"
 #include "engine/inbox_item.hpp"
 #include "multicast/groups.hpp"
 #include "transport/transport.hpp"
@@ -23,15 +24,16 @@ struct Shared : Pinned {
         tally{counters},
         arena{std::move(memory)},
         reserve{packets},
-        regions{flows.secrets(), flows.loans(),
-                [this](std::span<std::byte> block) { arena->give(block); }},
+        regions{flows.secrets(), flows.loans()},
         remote{flows, regions},
         grants{flows.scheduler(), bits_per_second} {}
   ~Shared() { arena->unmap(); }
 
   transport::Transport& transport;
   Tally& tally;
+  /// For all endpoints but tenants'.
   std::shared_ptr<channel::Arena> arena;
+  Bell::Touched bells;
   transport::PortReserve reserve;
   bulk::Regions regions;
   bulk::RemoteMemory remote;
@@ -39,7 +41,7 @@ struct Shared : Pinned {
   /// A flow has one at a time.
   Slab<bulk::Transfer> transfers{transport::kMaxPeers};
   /// Every item stands for a frame, a message under some budget, or a peer.
-  Slab<InboxItem> items{std::size_t{1} << 25U};
+  Slab<InboxItem> items{std::size_t{1} << 27U};
   /// Null until the first member opens.
   std::unique_ptr<multicast::Groups> groups;
 };

@@ -87,6 +87,8 @@ class Mailbox : Pinned {
   const Incarnation incarnation;
   bool receiving = true;
   bool accepts_peers = true;
+  /// If set, how many more peer records it may have, together with others.
+  std::size_t* peers_left = nullptr;
   /// The longest gap between its probes.
   Duration watch_pace = kLongestProbeInterval;
   ReceiveBudget budget;

@@ -58,6 +58,12 @@ struct LargeContent {
   bool lendable = false;
 };
 
+/// Counts somebody's parcels, alone and together with others'.
+struct Census {
+  std::size_t own = 0;
+  std::size_t* all = nullptr;
+};
+
 /// Sends on their way to the transport.
 struct Submission {
   [[nodiscard]] bool labelled() const noexcept { return label.tag != 0 || label.notify; }
@@ -80,6 +86,7 @@ struct Submission {
   Label label;
   bool confirm = false;
   bool remote = false;
+  Census* census = nullptr;
 };
 
 /// Sends that end together: small messages that will share a frame, or one large message. It is
@@ -152,6 +159,7 @@ struct Parcel : QueueHook, Pinned {
   /// Its ending, which is success unless `cause` is set.
   Cause cause = Cause::none;
   Failure failure;
+  Census* census = nullptr;
   LargeContent large;
   /// Enough for most requests, so that 100,000 of them need not take a page each.
   alignas(std::uint64_t) std::array<std::byte, 64> small;
@@ -178,6 +186,11 @@ class ParcelStore {
     parcel.data = parcel.small.data();
     parcel.peer = submission.peer;
     parcel.origin = submission.origin;
+    if (submission.census != nullptr) {
+      parcel.census = submission.census;
+      ++parcel.census->own;
+      ++*parcel.census->all;
+    }
     if (submission.large != nullptr) {
       parcel.large = *submission.large;
       parcel.kind = Parcel::Kind::large;
@@ -205,6 +218,10 @@ class ParcelStore {
   }
 
   void destroy(Parcel& parcel) noexcept {
+    if (parcel.census != nullptr) {
+      --parcel.census->own;
+      --*parcel.census->all;
+    }
     if (parcel.data != parcel.small.data()) pages_.give(parcel.data);
     parcels_.destroy(&parcel);
   }

@@ -10,8 +10,10 @@ constexpr int kRetirementsPerTurn = 64;
 }  // namespace
 
 PeerRecord* PeerTable::add(Mailbox& mailbox, const net::Route& route) noexcept {
+  if (records_.full() || (mailbox.peers_left != nullptr && *mailbox.peers_left == 0))
+    return nullptr;
+  if (mailbox.peers_left != nullptr) --*mailbox.peers_left;
   PeerRecord* const peer = records_.create(mailbox, route);
-  if (peer == nullptr) return nullptr;
   index_.insert(*peer);
   mailbox.peers.push_back(*peer);
   tally_.add(Counter::peers_created);
@@ -33,6 +35,7 @@ void PeerTable::rest(PeerRecord& peer, Instant now) noexcept {
 }
 
 void PeerTable::destroy(PeerRecord& peer) noexcept {
+  if (peer.mailbox.peers_left != nullptr) ++*peer.mailbox.peers_left;
   index_.erase(peer);
   latest_ = nullptr;
   records_.destroy(&peer);

@@ -1,0 +1,8 @@
+service = declare_dependency(
+  link_with: static_library('service', 'lodging.cpp', 'server.cpp', 'session.cpp', 'user.cpp',
+    include_directories: internal_includes,
+    dependencies: [pollux, spdlog, threads],
+  ),
+  include_directories: internal_includes,
+  dependencies: [pollux, spdlog, threads],
+)

@@ -1,0 +1,102 @@
+#include "service/server.hpp"
+
+#include <sys/socket.h>
+
+#include <boost/asio/steady_timer.hpp>
+
+#include <chrono>
+#include <list>
+#include <map>
+#include <thread>
+
+#include "service/session.hpp"
+
+namespace pollux::service {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kReviewPeriod = 50ms;
+constexpr auto kDrainPeriod = 2ms;
+
+}  // namespace
+
+class Server::Clients : Pinned {
+ public:
+  Clients(boost::asio::io_context& io, std::shared_ptr<channel::Host> host, Policy policy)
+      : io_{io},
+        host_{std::move(host)},
+        policy_{std::move(policy)},
+        review_timer_{io},
+        drain_timer_{io} {}
+
+  ~Clients() {
+    for (const auto& session : sessions_) session->end();
+    // An engine keeps an endpoint until its flows and the port have let go of the client's memory.
+    for (review(); !sessions_.empty(); review()) std::this_thread::sleep_for(kDrainPeriod);
+  }
+
+  void adopt(Descriptor socket) {
+    ucred client{};
+    socklen_t size = sizeof client;
+    if (getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &client, &size) != 0) return;
+    User& user = users_
+                     .try_emplace(client.uid, client.uid, policy_.quota_of(client.uid),
+                                  host_->drivers().size())
+                     .first->second;
+    // A client that has just died must not count against the next, nor pile up.
+    review();
+    sessions_
+        .emplace_back(std::make_shared<Session>(io_, *host_, user, client.pid, std::move(socket)))
+        ->start();
+    if (!std::exchange(reviewing_, true)) review_later();
+  }
+
+  void drain(std::chrono::steady_clock::time_point deadline, std::function<void()> done) {
+    bool drained = true;
+    for (const auto& session : sessions_) drained &= session->drain();
+    if (drained || std::chrono::steady_clock::now() >= deadline) return done();
+    drain_timer_.expires_after(kDrainPeriod);
+    drain_timer_.async_wait(
+        [this, deadline, done = std::move(done)](const boost::system::error_code& error) {
+          if (!error) drain(deadline, done);
+        });
+  }
+
+ private:
+  void review() noexcept {
+    sessions_.remove_if([](const auto& session) { return !session->review(); });
+  }
+
+  void review_later() {
+    review_timer_.expires_after(kReviewPeriod);
+    review_timer_.async_wait([this](const boost::system::error_code& error) {
+      if (error) return;
+      review();
+      reviewing_ = !sessions_.empty();
+      if (reviewing_) review_later();
+    });
+  }
+
+  boost::asio::io_context& io_;
+  std::shared_ptr<channel::Host> host_;
+  Policy policy_;
+  std::map<uid_t, User> users_;
+  std::list<std::shared_ptr<Session>> sessions_;
+  boost::asio::steady_timer review_timer_;
+  boost::asio::steady_timer drain_timer_;
+  bool reviewing_ = false;
+};
+
+Server::Server(boost::asio::io_context& io, std::shared_ptr<channel::Host> host, Policy policy)
+    : clients_{std::make_unique<Clients>(io, std::move(host), std::move(policy))} {}
+
+Server::~Server() = default;
+
+void Server::adopt(Descriptor socket) { clients_->adopt(std::move(socket)); }
+
+void Server::drain(Duration timeout, std::function<void()> done) {
+  clients_->drain(std::chrono::steady_clock::now() + timeout, std::move(done));
+}
+
+}  // namespace pollux::service

@@ -1,0 +1,200 @@
+#include "service/session.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <string>
+
+#include <pollux/error.hpp>
+
+#include "base/bytes.hpp"
+#include "base/memory_file.hpp"
+#include "channel/survey_file.hpp"
+
+namespace pollux::service {
+namespace {
+
+using namespace std::chrono_literals;
+using channel::Answer;
+using channel::Call;
+using Outcome = Answer::Outcome;
+
+/// Most calls take a turn from an engine, so a client that makes more than this many in a period
+/// waits for the next.
+constexpr unsigned kCallsPerPeriod = 200;
+constexpr auto kPeriod = 10ms;
+/// For the two calls that a client owes.
+constexpr auto kOwedWithin = 10s;
+
+}  // namespace
+
+Session::Session(boost::asio::io_context& io, channel::Host& host, User& user, pid_t process,
+                 Descriptor socket)
+    : host_{host},
+      user_{user},
+      process_{process},
+      socket_{std::move(socket)},
+      readable_{io, socket_.get()},
+      rest_{io},
+      overdue_{Time::clock::now() + kOwedWithin} {}
+
+Session::~Session() { end(); }
+
+void Session::start() noexcept {
+  try {
+    place_ = user_.clients.lease(1);
+    await_call();
+  } catch (const std::exception& error) {
+    end(error.what());
+  }
+}
+
+void Session::await_call() {
+  const auto resume = [self = shared_from_this()](const boost::system::error_code& error) {
+    if (!error && self->socket_) self->take_call();
+  };
+  const Time now = Time::clock::now();
+  if (now >= period_end_) {
+    period_end_ = now + kPeriod;
+    calls_in_period_ = 0;
+  }
+  if (++calls_in_period_ > kCallsPerPeriod) {
+    rest_.expires_at(period_end_);
+    rest_.async_wait(resume);
+  } else {
+    readable_.async_wait(boost::asio::posix::stream_descriptor::wait_read, resume);
+  }
+}
+
+void Session::take_call() noexcept {
+  try {
+    // With no room for descriptors, the kernel drops any that the client has sent.
+    Call call;
+    const ssize_t size = recv(socket_.get(), &call, sizeof call, MSG_DONTWAIT | MSG_TRUNC);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return await_call();
+    if (size <= 0) return end();
+    if (static_cast<std::size_t>(size) >= sizeof call.version &&
+        call.version != channel::kCallVersion) {
+      throw Offence{
+          "it speaks another version than this polluxd: install one release of both, and restart "
+          "the daemon"};
+    }
+    if (size != sizeof call) throw Offence{"it sent something that is no call"};
+    answer(call);
+    if (socket_) await_call();
+  } catch (const std::exception& error) {
+    end(error.what());
+  }
+}
+
+void Session::answer(const Call& call) {
+  if (call.engine >= host_.drivers().size())
+    throw Offence{"it named an engine that there is none of"};
+  channel::Driver& driver = *host_.drivers()[call.engine];
+  if (call.verb == channel::Verb::rouse) return driver.rouse();
+  bool sent = false;
+  try {
+    Reply reply = serve(call);
+    std::vector<int> files;
+    std::ranges::transform(reply.files, std::back_inserter(files), &Descriptor::get);
+    sent = send({.value = reply.value}, reply.tail, files);
+    if (reply.on_mapped) {
+      unsealed_ = std::move(reply);
+      overdue_ = Time::clock::now() + kOwedWithin;
+    }
+  } catch (const UsageError& error) {
+    sent = send({Outcome::usage_error}, as_bytes(error.what()));
+  } catch (const Error& error) {
+    sent = send({Outcome::error}, as_bytes(error.what()));
+  }
+  if (sent) return;
+  if (errno == EPIPE || errno == ECONNRESET) return end();
+  throw Offence{"it does not read the answers to its calls"};
+}
+
+Reply Session::serve(const Call& call) {
+  using channel::Verb;
+  if ((call.verb == Verb::hello) != lodgings_.empty() ||
+      (call.verb == Verb::mapped) != unsealed_.has_value()) {
+    throw Offence{"it made a call out of turn"};
+  }
+  overdue_ = Time::max();
+  channel::Driver& driver = *host_.drivers()[call.engine];
+  if (call.verb == Verb::hello) {
+    for (channel::Driver* const engine : host_.drivers())
+      lodgings_.emplace_back(*engine, user_, lodgings_.size(), process_);
+    return greet();
+  }
+  if (call.verb == Verb::mapped) return on_mapped(call.port != 0);
+  Reply reply;
+  if (call.verb == Verb::counters) {
+    reply.tail.resize(sizeof(Counters));
+    store(reply.tail.data(), driver.counters());
+  } else if (call.verb == Verb::survey) {
+    const Survey survey = driver.survey();
+    reply.value = channel::size_of(survey);
+    reply.files.push_back(channel::write_survey(survey));
+  } else if (draining_ && (call.verb == Verb::open || call.verb == Verb::enrol)) {
+    throw Error{"polluxd is shutting down: attach again once it is back"};
+  } else {
+    reply = lodgings_[call.engine].serve(call);
+    driver.rouse();
+  }
+  return reply;
+}
+
+Reply Session::greet() const {
+  Reply reply{.tail = std::vector<std::byte>(host_.drivers().size() * sizeof(Ipv4))};
+  std::byte* end = reply.tail.data();
+  for (const channel::Driver* const engine : host_.drivers()) end = store(end, engine->address());
+  return reply;
+}
+
+Reply Session::on_mapped(bool mapped) {
+  const Reply given = std::exchange(unsealed_, std::nullopt).value_or(Reply{});
+  if (!std::ranges::all_of(given.files, seal_memory_file))
+    throw Offence{"it has tampered with its memory's seals"};
+  given.on_mapped(mapped);
+  return {};
+}
+
+bool Session::send(Answer answer, Bytes tail, std::span<const int> files) noexcept {
+  return channel::send_message(socket_, std::as_bytes(std::span{&answer, 1}), tail, files, false);
+}
+
+void Session::end(std::string_view reason) noexcept {
+  if (!socket_) return;
+  unsealed_.reset();
+  // Before the client hears of it, so that no more is written to its rings afterwards.
+  for (Lodging& lodging : lodgings_) lodging.vacate();
+  if (!reason.empty()) {
+    spdlog::warn("detached process {} of user {}: {}", process_, user_.id, reason);
+    static_cast<void>(send({Outcome::detached}, as_bytes(reason)));
+  }
+  readable_.release();
+  socket_ = {};
+  place_.reset();
+}
+
+bool Session::review() noexcept {
+  if (socket_ && Time::clock::now() >= overdue_) end("it left a call unfinished");
+  bool tidy = true;
+  for (Lodging& lodging : lodgings_) {
+    if (const char* const offence = lodging.offence()) end(offence);
+    tidy &= lodging.tidy();
+  }
+  if (socket_ || !tidy) return true;
+  // Now, for a handler that is still queued may keep this until after the engines have gone.
+  lodgings_.clear();
+  return false;
+}
+
+bool Session::drain() noexcept {
+  draining_ = true;
+  bool done = true;
+  for (Lodging& lodging : lodgings_) done &= lodging.drain();
+  return done;
+}
+
+}  // namespace pollux::service

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/pinned.hpp"
+#include "channel/tenant.hpp"
+#include "service/policy.hpp"
+
+namespace pollux::service {
+
+/// What is left of one of a user's quotas. Engines take from it too.
+class Allowance : Pinned {
+ public:
+  /// Gives its amount back when the last copy goes.
+  using Lease = std::shared_ptr<void>;
+
+  Allowance(uid_t user, std::string name, std::size_t limit) noexcept
+      : user_{user}, name_{std::move(name)}, limit_{limit}, left_{limit} {}
+
+  /// Throws an `Error` that names the quota.
+  [[nodiscard]] Lease lease(std::size_t amount);
+  [[nodiscard]] bool try_take(std::size_t amount) noexcept;
+  void give_back(std::size_t amount) noexcept { left_ += amount; }
+
+ private:
+  uid_t user_;
+  std::string name_;
+  std::size_t limit_;
+  std::atomic<std::size_t> left_;
+};
+
+/// All that one user's clients have. It must outlive them, and their memory.
+struct User : Pinned {
+  User(uid_t number, const Quota& given, std::size_t engines);
+
+  uid_t id;
+  Quota quota;
+  Allowance clients;
+  Allowance endpoints;
+  Allowance memory;
+  Allowance regions;
+  /// One for each engine.
+  std::vector<std::shared_ptr<channel::Share>> shares;
+};
+
+}  // namespace pollux::service
