@@ -24,6 +24,7 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
           .congestion = transport::CongestionPolicy::for_link(link.traits().bits_per_second),
           .acks = transport::AckPolicy::for_link(link.traits().bits_per_second),
           .lendable_packets = config.lendable_packets,
+          .bits_per_second = link.traits().bits_per_second,
           .seed = config.seed};
 }
 

@@ -82,8 +82,8 @@ class Interface : Pinned {
     return packet.data() + sizeof(DatagramHeaders);
   }
 
-  /// Whether frames on this route can have lent parts. The loopback's receiver reads them whole.
-  [[nodiscard]] bool can_lend(const Route& route) const noexcept {
+  /// False for the loopback, whose frames can have no lent parts: its receiver reads them whole.
+  [[nodiscard]] bool uses_link(const Route& route) const noexcept {
     return route.host != subnet_.host;
   }
   [[nodiscard]] pmd::Loans& loans() const noexcept { return loans_; }

@@ -23,6 +23,10 @@ constexpr float kMostHalvings = 7;
 constexpr float kDrain = 1.2F;
 /// Frames that a flow gives up when it stops doubling. It may have begun behind others' queue.
 constexpr float kFirstCut = 16;
+/// A flow that began behind a queue takes that for part of the path, and would starve those that
+/// know better. So now and then a large window dips by this many frames more, and doubles back.
+constexpr float kDip = 2 * kTargetFrames;
+constexpr unsigned kCutsPerDip = 8;
 /// A round adds this times the square root of the window.
 constexpr float kGrowth = 0.1F;
 /// After this many rounds on an empty path, growth doubles each round.
@@ -123,6 +127,10 @@ void CongestionWindow::answer_queue(const RoundTrip& round_trip) noexcept {
   const float drain = frames_ < kLarge ? kDrain : 1;
   // Below one frame a flow sees the queue too seldom to be the one that drains it.
   const float drained = 1 - std::min(drain * queue_share, 0.5F) * std::min(frames_, 1.0F);
+  if (frames_ >= kLarge && goal_ <= frames_ && round_.lost == 0 && cuts_++ % kCutsPerDip == 1) {
+    goal_ = frames_ * drained;
+    return shrink(std::max(0.5F, drained - kDip / frames_));
+  }
   shrink(goal_ > frames_ ? std::min(drained, std::max(0.5F, 1 - kFirstCut / frames_)) : drained);
   goal_ = 0;
 }

@@ -116,6 +116,8 @@ class CongestionWindow {
   float loss_rate_ = 0;
   /// The latest sample's frames had an ECN mark.
   bool marked_ = false;
+  /// Of a large window. It wraps.
+  std::uint8_t cuts_ = 0;
   const CongestionPolicy* policy_;
 };
 

@@ -13,6 +13,7 @@
 #include "transport/duplicate_filter.hpp"
 #include "transport/parcel.hpp"
 #include "transport/peer_table.hpp"
+#include "transport/port_turns.hpp"
 #include "transport/rally.hpp"
 #include "transport/reorder_buffer.hpp"
 #include "transport/retransmission.hpp"
@@ -46,6 +47,7 @@ struct Parameters {
   CongestionPolicy congestion;
   AckPolicy acks;
   std::size_t lendable_packets = 0;
+  std::uint64_t bits_per_second = 0;
   std::array<std::uint64_t, 2> seed{};
 };
 
@@ -99,6 +101,7 @@ struct Context : Pinned {
   net::Interface& interface;
   Tally& tally;
   Scheduler scheduler;
+  PortTurns turns{scheduler, parameters.bits_per_second};
   Secrets secrets;
   PeerTable peers;
   ParcelStore parcels;

@@ -297,7 +297,11 @@ class ReliableSender : public Sender {
       if (!parcel.sealed && !session().may_start(parcel)) [[unlikely]]
         return false;
       if (!may_send(next_)) return false;
-      if (parcel.sealed && parcel.is_large() && send_middle(parcel)) continue;
+      const bool takes_turns =
+          in_flight() >= PortTurns::kBusyFrames && context_.interface.uses_link(peer_.route);
+      const std::size_t allowance = takes_turns ? context_.turns.allowance(*this) : SIZE_MAX;
+      if (allowance == 0) return false;
+      if (parcel.sealed && parcel.is_large() && send_middle(parcel, allowance)) continue;
       pmd::Packet packet = flights_.can_add() ? take_packet() : pmd::Packet{};
       if (!packet) return true;
       send_flight(std::move(packet), cut_next());
@@ -307,16 +311,17 @@ class ReliableSender : public Sender {
 
   /// Nearly all frames of a large message differ only in their number and in where they point, so
   /// a burst of them is made in one go. Says whether it sent any.
-  [[nodiscard, gnu::flatten]] bool send_middle(Parcel& parcel) noexcept {
+  [[nodiscard, gnu::flatten]] bool send_middle(Parcel& parcel, std::size_t allowance) noexcept {
     net::Interface& interface = context_.interface;
     const std::size_t stride = session().frame_payload() - kMorePadding;
     const Bytes middle = queue_.middle();
-    const std::size_t most = std::min(
-        {middle.size() / stride, interface.room(), std::size_t{limit_ - next_}, flights_.room()});
+    const std::size_t most =
+        std::min({std::min(middle.size(), allowance) / stride, interface.room(),
+                  std::size_t{limit_ - next_}, flights_.room()});
     if (most < 2) return false;
     const std::size_t count =
         window_.admits_of(static_cast<std::uint32_t>(most), flights_.in_flight(), context_.now());
-    if (count < 2 || !interface.can_lend(peer_.route)) return false;
+    if (count < 2 || !interface.uses_link(peer_.route)) return false;
     Header header = session().header_for(Flight{{.type = FrameType::more}, next_});
     if (is_pressed(next_, flights_.in_flight() + static_cast<std::uint32_t>(count)) ||
         limit_ - next_ == count)
@@ -347,6 +352,8 @@ class ReliableSender : public Sender {
     flight.segment.parcel->exposure += flight.frames;
     window_.on_sent(context_.now(), flight.frames);
     prober_.on_sent();
+    if (context_.interface.uses_link(peer_.route))
+      context_.turns.on_sent(flight.segment.length, flight.frames);
   }
 
   [[nodiscard, gnu::always_inline]] pmd::Packet take_packet() noexcept {

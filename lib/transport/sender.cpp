@@ -28,7 +28,7 @@ void Sender::resolve_again() noexcept {
 
 bool Sender::attach(pmd::Packet& packet, std::byte* body, const Segment& segment) noexcept {
   net::Interface& interface = context_.interface;
-  if (segment.length == 0 || !interface.can_lend(peer_.route)) return false;
+  if (segment.length == 0 || !interface.uses_link(peer_.route)) return false;
   pmd::Packet chain;
   bool whole = true;
   std::size_t copied = 0;

@@ -15,6 +15,7 @@ void random_loss(Setup setup, Report& report);
 void outages(Setup setup, Report& report);
 void reordering(Setup setup, Report& report);
 void death(Setup setup, Report& report);
+void shared_port(Setup setup, Report& report);
 /// Cases around those above, without targets.
 void neighbours(Setup setup, Report& report);
 

@@ -17,6 +17,7 @@ int main(int argc, char** argv) try {
                                                               {"outages", outages},
                                                               {"reordering", reordering},
                                                               {"death", death},
+                                                              {"shared-port", shared_port},
                                                               {"idle-peers", idle_peers},
                                                               {"neighbours", neighbours},
                                                               {"modes", modes},

@@ -8,6 +8,6 @@ experiments = declare_dependency(
 
 executable('simulate',
   'congestion_cases.cpp', 'cost_cases.cpp', 'main.cpp', 'multicast_cases.cpp', 'plot.cpp',
-  'plots.cpp', 'subscribers.cpp',
+  'plots.cpp', 'sharing_cases.cpp', 'subscribers.cpp',
   dependencies: [cli11, experiments, spdlog],
 )

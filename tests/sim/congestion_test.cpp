@@ -88,5 +88,28 @@ TEST_CASE("a flow is back at full rate soon after an outage", "[congestion]") {
   CHECK(testbed.total().peers_dead == 0);
 }
 
+TEST_CASE("a flow that opens behind another's queue does not starve it", "[congestion]") {
+  const Setup setup;
+  sim::World world{setup.world_options()};
+  sim::Host& receiver = world.add_host(setup.host_options());
+  sim::Host& sender = world.add_host(setup.host_options());
+  const bool share_a_port = GENERATE(true, false);
+  const Sink early_sink{receiver};
+  const Sink late_sink{receiver};
+  Source early{sender, Mode::ordered, early_sink.peer()};
+  early.send(UINT64_MAX);
+  world.run_for(GENERATE(1000us, 1100us, 1200us));
+  Source late{share_a_port ? sender : world.add_host(setup.host_options()), Mode::ordered, late_sink.peer()};
+  late.send(UINT64_MAX);
+  world.run_for(4ms);
+
+  const auto early_before = static_cast<double>(early_sink.bytes());
+  const auto late_before = static_cast<double>(late_sink.bytes());
+  world.run_for(4ms);
+  const double ratio = (static_cast<double>(early_sink.bytes()) - early_before) / (static_cast<double>(late_sink.bytes()) - late_before);
+
+  CHECK(std::max(ratio, 1 / ratio) < (share_a_port ? 1.05 : 3));
+}
+
 }  // namespace
 }  // namespace pollux::simulate
