@@ -30,6 +30,7 @@ json = dependency('nlohmann_json', include_type: 'system')
 sodium = dependency('libsodium')
 spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')
+toml = dependency('tomlplusplus', include_type: 'system')
 xxhash = dependency('libxxhash')
 
 public_includes = include_directories('lib/include')

@@ -1,2 +1,3 @@
 subdir('examples')
 subdir('pollux')
+subdir('polluxd')

@@ -35,7 +35,7 @@ Reply reply_with(Descriptor file) {
 /// What an arena has taken of a user's memory, for as long as it lives.
 class MemoryAccount : Pinned {
  public:
-  explicit MemoryAccount(Allowance& memory) noexcept : memory_{memory} {}
+  explicit MemoryAccount(Allowance memory) noexcept : memory_{std::move(memory)} {}
   ~MemoryAccount() { memory_.give_back(taken_); }
 
   [[nodiscard]] bool take(std::size_t size) noexcept {
@@ -45,7 +45,7 @@ class MemoryAccount : Pinned {
   }
 
  private:
-  Allowance& memory_;
+  Allowance memory_;
   std::atomic<std::size_t> taken_ = 0;
 };
 
@@ -201,6 +201,16 @@ void Lodging::close(std::uint16_t port) noexcept {
   tidy();
 }
 
+const char* Lodging::offence() const noexcept {
+  // To the engine, a ring full of noise looks like an empty one.
+  const auto is_overwritten = [](const auto& room) {
+    return room.second.channel->doorbell().sleep.load(std::memory_order_relaxed) >
+           static_cast<std::uint32_t>(channel::Channel::Sleep::rung);
+  };
+  return std::ranges::any_of(rooms_, is_overwritten) ? "its shared memory has been overwritten"
+                                                     : tenant_->offence.load();
+}
+
 void Lodging::vacate() noexcept {
   // The engine then reads no more from its rings.
   const char* none = nullptr;
@@ -218,6 +228,15 @@ bool Lodging::tidy() noexcept {
     return closed;
   });
   return closing_.empty();
+}
+
+bool Lodging::finish_sends() noexcept {
+  bool done = true;
+  for (const auto& [port, room] : rooms_) {
+    room.channel->refuse_sends();
+    for (const auto& outbox : room.channel->outboxes()) done &= outbox->drained();
+  }
+  return done;
 }
 
 bool Lodging::drain() noexcept {

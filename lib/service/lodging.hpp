@@ -37,12 +37,15 @@ class Lodging : Pinned {
   /// For the verbs from `arena` on, but for `mapped`. Throws `Error` and `Offence`.
   [[nodiscard]] Reply serve(const channel::Call& call);
 
-  [[nodiscard]] const char* offence() const noexcept { return tenant_->offence.load(); }
+  /// What its client has done wrong in their shared memory, or null.
+  [[nodiscard]] const char* offence() const noexcept;
   /// Its client has gone.
   void vacate() noexcept;
   /// Closes what the engine has finished with, and says whether nothing is waiting for that.
   bool tidy() noexcept;
-  /// One step of the daemon's drain. True when it is done.
+  /// The two phases of the daemon's drain, one step at a time. True when it is done. Only the
+  /// second stops receiving.
+  [[nodiscard]] bool finish_sends() noexcept;
   [[nodiscard]] bool drain() noexcept;
 
  private:

@@ -1,5 +1,6 @@
 service = declare_dependency(
-  link_with: static_library('service', 'lodging.cpp', 'server.cpp', 'session.cpp', 'user.cpp',
+  link_with: static_library('service',
+    'listener.cpp', 'lodging.cpp', 'server.cpp', 'session.cpp', 'user.cpp',
     include_directories: internal_includes,
     dependencies: [pollux, spdlog, threads],
   ),

@@ -15,6 +15,7 @@ namespace pollux::service {
 namespace {
 
 using namespace std::chrono_literals;
+using Time = std::chrono::steady_clock::time_point;
 
 constexpr auto kReviewPeriod = 50ms;
 constexpr auto kDrainPeriod = 2ms;
@@ -52,18 +53,26 @@ class Server::Clients : Pinned {
     if (!std::exchange(reviewing_, true)) review_later();
   }
 
-  void drain(std::chrono::steady_clock::time_point deadline, std::function<void()> done) {
-    bool drained = true;
-    for (const auto& session : sessions_) drained &= session->drain();
-    if (drained || std::chrono::steady_clock::now() >= deadline) return done();
+  /// Endpoints go on receiving until `sends_due`, for as long as any has sends: those may be to
+  /// another client.
+  void drain(Time sends_due, Time deadline, std::function<void()> done) {
+    const Time now = Time::clock::now();
+    const bool sent = of_each(&Session::finish_sends);
+    if (((sent || now >= sends_due) && of_each(&Session::drain)) || now >= deadline) return done();
     drain_timer_.expires_after(kDrainPeriod);
-    drain_timer_.async_wait(
-        [this, deadline, done = std::move(done)](const boost::system::error_code& error) {
-          if (!error) drain(deadline, done);
-        });
+    drain_timer_.async_wait([this, sends_due, deadline,
+                             done = std::move(done)](const boost::system::error_code& error) {
+      if (!error) drain(sends_due, deadline, done);
+    });
   }
 
  private:
+  [[nodiscard]] bool of_each(bool (Session::*step)() noexcept) noexcept {
+    bool done = true;
+    for (const auto& session : sessions_) done &= std::invoke(step, session);
+    return done;
+  }
+
   void review() noexcept {
     sessions_.remove_if([](const auto& session) { return !session->review(); });
   }
@@ -96,7 +105,8 @@ Server::~Server() = default;
 void Server::adopt(Descriptor socket) { clients_->adopt(std::move(socket)); }
 
 void Server::drain(Duration timeout, std::function<void()> done) {
-  clients_->drain(std::chrono::steady_clock::now() + timeout, std::move(done));
+  const Time now = Time::clock::now();
+  clients_->drain(now + timeout / 2, now + timeout, std::move(done));
 }
 
 }  // namespace pollux::service

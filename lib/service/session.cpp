@@ -1,10 +1,13 @@
 #include "service/session.hpp"
 
+#include <linux/sockios.h>
 #include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <string>
+#include <system_error>
 
 #include <pollux/error.hpp>
 
@@ -67,6 +70,11 @@ void Session::await_call() {
   }
 }
 
+bool Session::has_unread_answer() const noexcept {
+  int bytes = 0;
+  return ioctl(socket_.get(), SIOCOUTQ, &bytes) == 0 && bytes >= static_cast<int>(sizeof(Answer));
+}
+
 void Session::take_call() noexcept {
   try {
     // With no room for descriptors, the kernel drops any that the client has sent.
@@ -93,6 +101,8 @@ void Session::answer(const Call& call) {
     throw Offence{"it named an engine that there is none of"};
   channel::Driver& driver = *host_.drivers()[call.engine];
   if (call.verb == channel::Verb::rouse) return driver.rouse();
+  // Unread files would count against no quota, and against the daemon's limit on those under way.
+  if (has_unread_answer()) throw Offence{"it does not read the answers to its calls"};
   bool sent = false;
   try {
     Reply reply = serve(call);
@@ -110,7 +120,7 @@ void Session::answer(const Call& call) {
   }
   if (sent) return;
   if (errno == EPIPE || errno == ECONNRESET) return end();
-  throw Offence{"it does not read the answers to its calls"};
+  throw std::system_error{errno, std::generic_category(), "the daemon could not answer it"};
 }
 
 Reply Session::serve(const Call& call) {
@@ -190,8 +200,14 @@ bool Session::review() noexcept {
   return false;
 }
 
-bool Session::drain() noexcept {
+bool Session::finish_sends() noexcept {
   draining_ = true;
+  bool done = true;
+  for (Lodging& lodging : lodgings_) done &= lodging.finish_sends();
+  return done;
+}
+
+bool Session::drain() noexcept {
   bool done = true;
   for (Lodging& lodging : lodgings_) done &= lodging.drain();
   return done;

@@ -28,13 +28,15 @@ class Session : public std::enable_shared_from_this<Session>, Pinned {
   void end(std::string_view reason = {}) noexcept;
   /// Looks for what no call announces. False once it has ended and holds nothing.
   [[nodiscard]] bool review() noexcept;
-  /// One step of the daemon's drain. True when it is done.
+  /// As a `Lodging`'s.
+  [[nodiscard]] bool finish_sends() noexcept;
   [[nodiscard]] bool drain() noexcept;
 
  private:
   using Time = std::chrono::steady_clock::time_point;
 
   void await_call();
+  [[nodiscard]] bool has_unread_answer() const noexcept;
   void take_call() noexcept;
   void answer(const channel::Call& call);
   [[nodiscard]] Reply serve(const channel::Call& call);

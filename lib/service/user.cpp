@@ -13,16 +13,16 @@ constexpr std::size_t kRegionsOfUser = std::size_t{1} << 16U;
 Allowance::Lease Allowance::lease(std::size_t amount) {
   if (!try_take(amount)) {
     throw Error{"user " + std::to_string(user_) + " has reached its quota of " + name_ + " (" +
-                std::to_string(limit_ - left_) + " in use of " + std::to_string(limit_) + ", and " +
-                std::to_string(amount) +
+                std::to_string(limit_ - *left_) + " in use of " + std::to_string(limit_) +
+                ", and " + std::to_string(amount) +
                 " more wanted): use less, or raise it in polluxd's configuration"};
   }
-  return {this, [amount](Allowance* self) { self->give_back(amount); }};
+  return {nullptr, [left = left_, amount](void* /*nothing*/) { *left += amount; }};
 }
 
 bool Allowance::try_take(std::size_t amount) noexcept {
-  std::size_t left = left_;
-  while (left >= amount && !left_.compare_exchange_weak(left, left - amount)) {
+  std::size_t left = *left_;
+  while (left >= amount && !left_->compare_exchange_weak(left, left - amount)) {
   }
   return left >= amount;
 }

@@ -12,28 +12,32 @@
 
 namespace pollux::service {
 
-/// What is left of one of a user's quotas. Engines take from it too.
-class Allowance : Pinned {
+/// What is left of one of a user's quotas. Copies share it, for engines take from it too, and may
+/// give back after the server has gone.
+class Allowance {
  public:
   /// Gives its amount back when the last copy goes.
   using Lease = std::shared_ptr<void>;
 
-  Allowance(uid_t user, std::string name, std::size_t limit) noexcept
-      : user_{user}, name_{std::move(name)}, limit_{limit}, left_{limit} {}
+  Allowance(uid_t user, std::string name, std::size_t limit)
+      : user_{user},
+        name_{std::move(name)},
+        limit_{limit},
+        left_{std::make_shared<std::atomic<std::size_t>>(limit)} {}
 
   /// Throws an `Error` that names the quota.
   [[nodiscard]] Lease lease(std::size_t amount);
   [[nodiscard]] bool try_take(std::size_t amount) noexcept;
-  void give_back(std::size_t amount) noexcept { left_ += amount; }
+  void give_back(std::size_t amount) noexcept { *left_ += amount; }
 
  private:
   uid_t user_;
   std::string name_;
   std::size_t limit_;
-  std::atomic<std::size_t> left_;
+  std::shared_ptr<std::atomic<std::size_t>> left_;
 };
 
-/// All that one user's clients have. It must outlive them, and their memory.
+/// All that one user's clients have. It must outlive them.
 struct User : Pinned {
   User(uid_t number, const Quota& given, std::size_t engines);
 

@@ -1,0 +1,16 @@
+# A unit of its own: its libraries are slow to compile, and it needs nothing of the daemon's.
+polluxd_options = static_library('polluxd-options', 'config_file.cpp', 'options.cpp', 'values.cpp',
+  include_directories: internal_includes,
+  dependencies: [cli11, fmt, toml],
+  override_options: ['optimization=1'],
+)
+
+polluxd = executable('polluxd', 'main.cpp',
+  link_with: polluxd_options,
+  dependencies: [pollux_engine, service],
+  install: true,
+)
+
+install_data('../../config/polluxd.toml', '../../config/polluxd.service',
+  install_dir: get_option('datadir') / 'pollux',
+)
