@@ -3,7 +3,7 @@
 #include <pollux/pollux.hpp>
 
 int main(int argc, char** argv) try {
-  pollux::Node node = pollux::Node::launch(argc, argv);
+  pollux::Node node = pollux::Node::start(argc, argv);
   const auto& arguments = node.arguments();
   if (arguments.size() != 2) throw pollux::UsageError{"give the server's address and a text"};
   pollux::Endpoint endpoint = node.open();

@@ -3,7 +3,7 @@
 #include <pollux/pollux.hpp>
 
 int main(int argc, char** argv) try {
-  pollux::Node node = pollux::Node::launch(argc, argv);
+  pollux::Node node = pollux::Node::start(argc, argv);
   const auto& arguments = node.arguments();
   if (!arguments.empty()) throw pollux::UsageError{"drop the unknown argument " + arguments[0]};
   pollux::Endpoint endpoint = node.open({.port = 7000});

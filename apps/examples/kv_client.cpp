@@ -48,7 +48,7 @@ std::string ask(pollux::Endpoint& endpoint, const pollux::Peer& server, const kv
 }  // namespace
 
 int main(int argc, char** argv) try {
-  pollux::Node node = pollux::Node::launch(argc, argv);
+  pollux::Node node = pollux::Node::start(argc, argv);
   if (node.arguments().size() != 1) throw pollux::UsageError{"give the server's address"};
   pollux::Endpoint endpoint = node.open();
   const pollux::Peer server = endpoint.peer(node.arguments()[0], kv::kPort);

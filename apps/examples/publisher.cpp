@@ -4,7 +4,7 @@
 #include <pollux/pollux.hpp>
 
 int main(int argc, char** argv) try {
-  pollux::Node node = pollux::Node::launch(argc, argv);
+  pollux::Node node = pollux::Node::start(argc, argv);
   const auto& arguments = node.arguments();
   if (!arguments.empty()) throw pollux::UsageError{"drop the unknown argument " + arguments[0]};
   pollux::Group group = node.create_group("news", {}, {.own_messages = false});

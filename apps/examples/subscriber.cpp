@@ -4,7 +4,7 @@
 #include <pollux/pollux.hpp>
 
 int main(int argc, char** argv) try {
-  pollux::Node node = pollux::Node::launch(argc, argv);
+  pollux::Node node = pollux::Node::start(argc, argv);
   if (node.arguments().size() != 1) throw pollux::UsageError{"give the publisher's address"};
   pollux::Group group = node.join("news", node.arguments()[0]);
   std::cerr << "subscribed\n";

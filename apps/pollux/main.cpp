@@ -16,7 +16,7 @@ namespace pollux::tool {
 namespace {
 
 void run_command(const Settings& settings) {
-  const GetNode get_node = [&settings] { return Node::launch(settings); };
+  const GetNode get_node = [&settings] { return Node::start(settings); };
 
   CLI::App app{"Tools for a Pollux network: pollux EAL-ARGUMENTS -- COMMAND OPTIONS", "pollux"};
   app.option_defaults()->take_last();

@@ -32,4 +32,10 @@ Node Node::launch(const Settings& settings) {
               settings.arguments};
 }
 
+Node Node::start(const Settings& settings) {
+  if (!settings.eal.empty()) return launch(settings);
+  runtime::check_for_attach(settings);
+  return attach(settings.socket, settings.arguments);
+}
+
 }  // namespace pollux

@@ -72,7 +72,7 @@ void run_program(Settings settings) {
 
   spdlog::set_default_logger(spdlog::stderr_logger_mt("pollux-perf"));
   catch_interrupts();
-  Node node = Node::launch(settings);
+  Node node = Node::start(settings);
   if (options.serve) {
     serve(node, options);
   } else if (options.loopback) {
