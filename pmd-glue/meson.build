@@ -15,5 +15,7 @@ pmd_glue_sources = interrupt_thread_sources + files(
   'platform.cpp',
   'pool.cpp',
   'port.cpp',
+  'receive_interrupt.cpp',
+  'telemetry.cpp',
   'threads.cpp',
 )

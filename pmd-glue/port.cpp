@@ -49,12 +49,11 @@ Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, std::size_t max_f
       pool_{pool},
       traits_{.trusted = quirks.trusted, .needs_mapping = !quirks.software},
       name_{port_name(id)} {
-  configure(quirks, max_frame);
+  quirks.relayed ? configure(quirks, max_frame, false) : start(quirks, max_frame);
   rte_ether_addr mac{};
   check(rte_eth_macaddr_get(id_, &mac), "tell its address");
   std::ranges::copy(mac.addr_bytes, traits_.mac.begin());
   if (quirks.relayed) return;
-  check(rte_eth_dev_start(id_), "start");
   if (!quirks.software) traits_.bits_per_second = bits_per_second(id_);
   resume();
 }
@@ -68,10 +67,26 @@ Port::~Port() {
   rte_eth_dev_close(id_);
 }
 
-void Port::configure(const Quirks& quirks, std::size_t max_frame) {
+void Port::start(const Quirks& quirks, std::size_t max_frame) {
+  const auto start_with = [&](bool interrupts) {
+    configure(quirks, max_frame, interrupts);
+    check(rte_eth_dev_start(id_), "start");
+  };
+  // No capability says whether a driver has interrupts: it refuses at either step, or ignores us.
+  try {
+    start_with(true);
+    interrupt_ = ReceiveInterrupt{id_};
+    (void)take_logged_errors();
+  } catch (const Error&) {
+    start_with(false);
+  }
+}
+
+void Port::configure(const Quirks& quirks, std::size_t max_frame, bool interrupts) {
   rte_eth_dev_info info{};
   check(rte_eth_dev_info_get(id_, &info), "describe itself");
   rte_eth_conf conf{};
+  conf.intr_conf.rxq = interrupts;
   if (!quirks.plain_frames_only) {
     conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
   }

@@ -11,6 +11,7 @@
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
 #include "pmd-glue/quirks.hpp"
+#include "pmd-glue/receive_interrupt.hpp"
 
 namespace pollux::pmd {
 
@@ -34,6 +35,7 @@ class Port final : public Link {
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   [[nodiscard]] Pool& pool() const noexcept { return pool_; }
+  [[nodiscard]] const ReceiveInterrupt& interrupt() const noexcept { return interrupt_; }
   /// The pool's packets that neither the driver nor a thread's cache can be keeping.
   [[nodiscard]] std::size_t spare_packets() const noexcept;
 
@@ -49,7 +51,8 @@ class Port final : public Link {
   enum class Path : std::uint8_t { none, discard, direct, plain_frames };
 
   void recall() noexcept override;
-  void configure(const Quirks& quirks, std::size_t max_frame);
+  void start(const Quirks& quirks, std::size_t max_frame);
+  void configure(const Quirks& quirks, std::size_t max_frame, bool interrupts);
   void check(int result, const char* step) const;
   /// Copies those that need it, and returns how many from the front are now plain.
   std::size_t make_plain(std::span<Packet> packets) noexcept;
@@ -64,6 +67,7 @@ class Port final : public Link {
   std::atomic<std::uint64_t> bytes_copied_{0};
   LinkTraits traits_;
   std::string name_;
+  ReceiveInterrupt interrupt_;
 };
 
 /// The name that the EAL knows a port by: "net_memif0", "0000:01:00.0".

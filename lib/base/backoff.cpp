@@ -28,6 +28,8 @@ constexpr Duration kStayAwakeAfterBriefWork = 1ms;
 constexpr Duration kShortNap = 1ms;
 constexpr Duration kLongNap = 4ms;
 constexpr Duration kLongSilence = 500ms;
+/// The first are shorter still: the answer of a peer that was itself asleep is yet to come.
+constexpr int kSilencePerNap = 16;
 
 constexpr Duration kBetweenWaits = 1ms;
 
@@ -73,9 +75,11 @@ bool pause_thread(Instant since, Instant deadline, const Clock& clock, Idle idle
     idler.backoff.wait(since, now, clock);
     return false;
   }
-  idler.naps.nap(clock, deadline);
+  std::this_thread::sleep_for(std::min(idler.naps.nap_end(now), deadline) - now);
+  const Instant woke_at = clock.now();
+  idler.naps.on_waking(woke_at);
   // On a busy machine a nap, and with it the wait, can end long after its deadline.
-  idler.last_end = std::max(deadline, clock.now());
+  idler.last_end = std::max(deadline, woke_at);
   return true;
 }
 
@@ -115,12 +119,13 @@ bool NapSchedule::due(Instant now) const noexcept {
   return now - worked_at_ >= (brief ? kStayAwakeAfterBriefWork : kStayAwake);
 }
 
-void NapSchedule::nap(const Clock& clock, Instant deadline) noexcept {
-  const Instant now = clock.now();
+Instant NapSchedule::nap_end(Instant now) const noexcept {
   const Duration silence = now - worked_at_;
-  const Duration length = silence < kLongSilence ? kShortNap : kLongNap;
-  std::this_thread::sleep_for(std::min(now + length, deadline) - now);
-  if (silence >= kStayAwake) roused_at_ = clock.now();
+  return now + (silence < kLongSilence ? std::min(silence / kSilencePerNap, kShortNap) : kLongNap);
+}
+
+void NapSchedule::on_waking(Instant now) noexcept {
+  if (now - worked_at_ >= kStayAwake) roused_at_ = now;
 }
 
 }  // namespace pollux

@@ -46,8 +46,9 @@ class NapSchedule {
 
   void on_work(Instant now) noexcept { worked_at_ = now; }
   [[nodiscard]] bool due(Instant now) const noexcept;
-  /// Sleeps, until `deadline` at the latest.
-  void nap(const Clock& clock, Instant deadline = kNever) noexcept;
+  /// When a nap that starts `now` should end.
+  [[nodiscard]] Instant nap_end(Instant now) const noexcept;
+  void on_waking(Instant now) noexcept;
 
  private:
   Instant worked_at_;

@@ -39,9 +39,10 @@ engine::Config completed(engine::Config config, const net::Faults& faults, const
 }  // namespace
 
 EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::Port& port,
-                           const Clock& clock, bool runs_inline)
+                           const Clock& clock, Sleeper& sleeper, bool runs_inline)
     : Driver{config.address, runs_inline},
       port_{port},
+      sleeper_{sleeper},
       faulty_link_{faults.any()
                        ? std::make_unique<net::FaultyLink>(port, port.pool(), faults, secret())
                        : nullptr},
@@ -51,6 +52,10 @@ EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faul
 
 bool EngineDriver::turn() noexcept {
   count_turns(1);
+  return background_turn();
+}
+
+bool EngineDriver::background_turn() noexcept {
   const TurnLock::Turn turn = lock_.try_take();
   if (!turn || !engine_.turn()) return false;
   if (runs_inline()) set_hurried(engine_.is_hurried());
@@ -73,8 +78,40 @@ bool EngineDriver::send_ahead(channel::Outbox& outbox, const channel::Target& ta
   return true;
 }
 
+void EngineDriver::rouse() noexcept {
+  if (runs_inline()) left_at_.store(turns(), std::memory_order_relaxed);
+  sleeper_.wake();
+}
+
+bool EngineDriver::is_deserted() noexcept {
+  std::int64_t left_at = left_at_.load(std::memory_order_relaxed);
+  if (left_at == kPresent) return false;
+  if (turns() - static_cast<std::uint32_t>(left_at) < kTurnsToBeBack) return true;
+  // This fails if it has just left again.
+  return !left_at_.compare_exchange_strong(left_at, kPresent, std::memory_order_relaxed);
+}
+
+void EngineDriver::begin_naps() {
+  const TurnLock::Turn turn = lock_.take();
+  engine_.ask_to_be_roused();
+  port_.interrupt().enable();
+}
+
+void EngineDriver::end_naps() {
+  if (!port_.interrupt()) return;
+  const TurnLock::Turn turn = lock_.take();
+  port_.interrupt().disable();
+}
+
+Instant EngineDriver::next_deadline() {
+  const TurnLock::Turn turn = lock_.take();
+  return engine_.next_deadline();
+}
+
 void EngineDriver::control(const std::function<void(channel::Control&)>& request) {
   const TurnLock::Turn turn = lock_.take();
+  // A request may leave frames to send, or a new endpoint that has not been asked to rouse.
+  if (!runs_inline()) sleeper_.wake();
   request(engine_.control());
 }
 

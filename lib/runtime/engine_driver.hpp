@@ -9,6 +9,7 @@
 #include "engine/engine.hpp"
 #include "net/faulty_link.hpp"
 #include "pmd-glue/port.hpp"
+#include "runtime/sleeper.hpp"
 #include "runtime/turn_lock.hpp"
 
 namespace pollux::runtime {
@@ -16,23 +17,34 @@ namespace pollux::runtime {
 /// One engine on one port, for any thread to run.
 class EngineDriver final : public channel::Driver {
  public:
-  /// Fills in the seed and the packets of `config`. `port` and `clock` must outlive it. Throws
-  /// `Error`.
+  /// Fills in the seed and the packets of `config`. `sleeper` is the poller's or the watchdog's.
+  /// It, `port` and `clock` must outlive this. Throws `Error`.
   EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::Port& port,
-               const Clock& clock, bool runs_inline);
+               const Clock& clock, Sleeper& sleeper, bool runs_inline);
 
   bool turn() noexcept override;
   void flush(channel::Outbox& outbox) noexcept override;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
                                 Bytes message) noexcept override;
+  void rouse() noexcept override;
   void control(const std::function<void(channel::Control&)>& request) override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
   [[nodiscard]] Survey survey() override;
 
-  /// For a thread that has been away. Does not count in `turns()`.
+  /// A turn that does not count in `turns()`.
+  bool background_turn() noexcept;
+  /// The same for a thread that has been away.
   bool thorough_turn() noexcept;
   /// The same for an application's thread, which thereby shows that it needs no help.
   bool turn_after_nap() noexcept;
+
+  /// Between these, a client's send and a frame wake the sleeper, as far as they can.
+  void begin_naps();
+  void end_naps();
+  [[nodiscard]] Instant next_deadline();
+
+  /// Inline: the application has gone to sleep on a descriptor, and has hardly polled since.
+  [[nodiscard]] bool is_deserted() noexcept;
 
   /// Receives the last frames of a peer that has gone, and suspends the port.
   void suspend_port();
@@ -47,16 +59,23 @@ class EngineDriver final : public channel::Driver {
   static constexpr std::uint32_t kTurnsToSeeAll = 32;
 
  private:
+  /// An event loop runs a few turns between its sleeps. One that runs this many is polling.
+  static constexpr std::uint32_t kTurnsToBeBack = 64;
+  static constexpr std::int64_t kPresent = -1;
+
   /// Without an atomic addition, which would cost more than an idle turn.
   void count_turns(std::uint32_t more) noexcept {
     turns_.store(turns() + more, std::memory_order_relaxed);
   }
 
   pmd::Port& port_;
+  Sleeper& sleeper_;
   std::unique_ptr<net::FaultyLink> faulty_link_;
   // Apart from the base's fields, which other cores read on every call.
   alignas(64) engine::Engine engine_;
   std::atomic<std::uint32_t> turns_{0};
+  /// `turns()` at the last rousing, until the application is back.
+  std::atomic<std::int64_t> left_at_{kPresent};
   TurnLock lock_;
 };
 

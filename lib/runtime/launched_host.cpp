@@ -1,7 +1,7 @@
 #include "runtime/launched_host.hpp"
 
 #include <algorithm>
-#include <memory>
+#include <utility>
 
 #include "base/backoff.hpp"
 #include "runtime/poller.hpp"
@@ -29,15 +29,23 @@ LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets
       idle_{settings.idle} {
   if (subnets.empty()) subnets.push_back(parse_subnet("127.0.0.1/8"));
   const net::Faults faults{settings.drop, settings.duplicate, settings.reorder, settings.corrupt};
+  const std::size_t workers = runs_inline_ ? 1 : platform_.eal().worker_lcores().size();
+  while (sleepers_.size() < std::clamp<std::size_t>(workers, 1, subnets.size())) {
+    sleepers_.emplace_back();
+  }
+  pmd::Telemetry::Engines published;
   for (std::size_t i = 0; i < subnets.size(); ++i) {
     const engine::Config config{.address = subnets[i].host,
                                 .prefix_length = subnets[i].prefix_length,
                                 .mtu = settings.mtu,
                                 .peer_timeout = settings.peer_timeout,
                                 .hugepages = platform_.eal().on_hugepages()};
-    drivers_.push_back(
-        &engines_.emplace_back(config, faults, platform_.ports()[i], clock_, runs_inline_));
+    EngineDriver& engine = engines_.emplace_back(config, faults, platform_.ports()[i], clock_,
+                                                 sleepers_[i % sleepers_.size()], runs_inline_);
+    drivers_.push_back(&engine);
+    published[to_string(config.address)] = [&engine] { return engine.counters(); };
   }
+  telemetry_.emplace(std::move(published));
   relays_ = platform_.start_relays([this](const pmd::Port& port) { suspend(port); });
   runs_inline_ ? start_watchdog() : start_pollers();
 }
@@ -45,23 +53,27 @@ LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets
 void LaunchedHost::start_pollers() {
   std::vector<pmd::Cpus> lcores = platform_.eal().worker_lcores();
   if (lcores.empty()) lcores.push_back(platform_.eal().main_lcore());
-  for (std::size_t first = 0; first < std::min(lcores.size(), engines_.size()); ++first) {
+  for (std::size_t first = 0; first < sleepers_.size(); ++first) {
     std::vector<EngineDriver*> share;
-    for (std::size_t i = first; i < engines_.size(); i += lcores.size()) {
+    for (std::size_t i = first; i < engines_.size(); i += sleepers_.size()) {
       share.push_back(&engines_[i]);
     }
-    runners_.push_back(pmd::start_thread(
-        "pollux-poller", lcores[first],
-        [this, share](const std::stop_token& stop) { run_poller(share, clock_, idle_, stop); }));
+    runners_.push_back(pmd::start_thread("pollux-poller", lcores[first],
+                                         [this, share, first](const std::stop_token& stop) {
+                                           pmd::use_pool_caches();
+                                           Poller{clock_, idle_, sleepers_[first]}.run(
+                                               share, [&stop] { return stop.stop_requested(); });
+                                         }));
   }
 }
 
 void LaunchedHost::start_watchdog() {
   std::vector<EngineDriver*> all;
   for (EngineDriver& engine : engines_) all.push_back(&engine);
-  runners_.push_back(pmd::start_thread(
-      "pollux-watchdog", platform_.eal().unpinned(),
-      [this, all](const std::stop_token& stop) { run_watchdog(all, clock_, stop); }));
+  runners_.push_back(pmd::start_thread("pollux-watchdog", platform_.eal().unpinned(),
+                                       [this, all](const std::stop_token& stop) {
+                                         run_watchdog(all, clock_, idle_, sleepers_.front(), stop);
+                                       }));
 }
 
 void LaunchedHost::suspend(const pmd::Port& port) {
@@ -83,7 +95,8 @@ std::string LaunchedHost::summary() const {
     const std::string& port = engine.port().name();
     line += to_string(engine.address()) +
             (port.empty() ? " on no port, for this host alone," : " on " + port) + " with " +
-            std::to_string(engine.port().pool().capacity()) + " mbufs, ";
+            std::to_string(engine.port().pool().capacity()) + " mbufs" +
+            (engine.port().interrupt() ? " and receive interrupts, " : ", ");
   }
   return line + (runs_inline_ ? "inline" : "dedicated") + " progress, " +
          (platform_.eal().on_hugepages() ? "hugepages" : "no hugepages");

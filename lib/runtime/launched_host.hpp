@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -11,6 +12,7 @@
 #include "base/backoff.hpp"
 #include "channel/host.hpp"
 #include "pmd-glue/platform.hpp"
+#include "pmd-glue/telemetry.hpp"
 #include "pmd-glue/tsc_clock.hpp"
 #include "runtime/checked_settings.hpp"
 #include "runtime/engine_driver.hpp"
@@ -44,8 +46,11 @@ class LaunchedHost final : public channel::Host {
   pmd::TscClock clock_;
   bool runs_inline_;
   Idle idle_;
+  /// One for each background thread. Engines take them in rotation.
+  std::deque<Sleeper> sleepers_;
   std::deque<EngineDriver> engines_;
   std::vector<channel::Driver*> drivers_;
+  std::optional<pmd::Telemetry> telemetry_;
   std::vector<std::jthread> relays_;
   std::vector<std::jthread> runners_;
 };

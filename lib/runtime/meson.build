@@ -5,6 +5,7 @@ runtime_sources = files(
   'launched_host.cpp',
   'poller.cpp',
   'settings.cpp',
+  'sleeper.cpp',
   'turn_lock.cpp',
   'watchdog.cpp',
 )

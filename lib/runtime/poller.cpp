@@ -1,45 +1,59 @@
 #include "runtime/poller.hpp"
 
-#include "base/backoff.hpp"
-#include "pmd-glue/threads.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace pollux::runtime {
 namespace {
 
-/// Between looks at the clock, which would otherwise slow every turn.
-constexpr std::uint64_t kIdleTurnsPerLook = 256;
-
-template <bool (EngineDriver::*kTurn)() noexcept>
-bool turn_all(std::span<EngineDriver* const> drivers) noexcept {
-  bool worked = false;
-  for (EngineDriver* driver : drivers) worked |= (driver->*kTurn)();
-  return worked;
+std::uint64_t frames_of(Poller::Drivers drivers) noexcept {
+  std::uint64_t frames = 0;
+  for (const EngineDriver* driver : drivers) {
+    const Counters counters = driver->counters();
+    frames += counters[Counter::frames_sent] + counters[Counter::frames_received];
+  }
+  return frames;
 }
 
 }  // namespace
 
-void run_poller(std::span<EngineDriver* const> drivers, const Clock& clock, Idle idle,
-                const std::stop_token& stop) noexcept {
-  pmd::use_pool_caches();
-  Backoff backoff;
-  NapSchedule naps;
-  std::uint64_t streak = 0;
-  while (!stop.stop_requested()) {
-    if (turn_all<&EngineDriver::turn>(drivers)) {
-      streak = 0;
-      continue;
-    }
-    backoff.relax(++streak, clock);
-    if (idle == Idle::spin || streak % kIdleTurnsPerLook != 0) continue;
-
-    const Instant now = clock.now();
-    if (streak == kIdleTurnsPerLook) naps.on_work(now);
-    if (!naps.due(now)) continue;
-    while (!stop.stop_requested() && !turn_all<&EngineDriver::thorough_turn>(drivers)) {
-      naps.nap(clock);
-    }
-    streak = 0;
+bool Poller::is_drowsy(Drivers drivers) noexcept {
+  const Instant now = clock_->now();
+  if (!std::exchange(worked_, false)) {
+    if (now < awake_until_ || !naps_.due(now)) return false;
+    // With inline progress, only the counters show what the application's own turns have done.
+    if (frames_of(drivers) == frames_) return true;
   }
+  frames_ = frames_of(drivers);
+  naps_.on_work(now);
+  return false;
+}
+
+void Poller::lie_down(Drivers drivers) {
+  interrupts_.clear();
+  for (const EngineDriver* driver : drivers) interrupts_.push_back(driver->port().interrupt().fd());
+  // First, for a client rouses only once when it has been asked to.
+  sleeper_->lie_down(interrupts_);
+  for (EngineDriver* driver : drivers) driver->begin_naps();
+}
+
+bool Poller::nap(Drivers drivers) {
+  worked_ = turn_all<&EngineDriver::thorough_turn>(drivers);
+  if (worked_) return false;
+  const Instant now = clock_->now();
+  Instant end = naps_.nap_end(now);
+  for (EngineDriver* driver : drivers) end = std::min(end, driver->next_deadline());
+  const bool undisturbed = sleeper_->nap(std::max(end, now) - now);
+  naps_.on_waking(clock_->now());
+  return undisturbed;
+}
+
+void Poller::get_up(Drivers drivers) {
+  sleeper_->get_up();
+  // Before the interrupts are turned off, which can take a system call.
+  worked_ |= turn_all<&EngineDriver::thorough_turn>(drivers);
+  for (EngineDriver* driver : drivers) driver->end_naps();
+  linger();
 }
 
 }  // namespace pollux::runtime

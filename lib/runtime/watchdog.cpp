@@ -1,10 +1,12 @@
 #include "runtime/watchdog.hpp"
 
-#include <thread>
+#include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "base/backoff.hpp"
 #include "pmd-glue/threads.hpp"
+#include "runtime/poller.hpp"
 
 namespace pollux::runtime {
 namespace {
@@ -45,17 +47,35 @@ bool cover_all(std::span<Ward> wards) noexcept {
 
 }  // namespace
 
-void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock,
-                  const std::stop_token& stop) {
+void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock, Idle idle,
+                  Sleeper& sleeper, const std::stop_token& stop) {
   pmd::use_pool_caches();
   std::vector<Ward> wards;
   for (EngineDriver* driver : drivers) wards.emplace_back(*driver);
+  Poller poller{clock, idle, sleeper};
+  std::vector<EngineDriver*> deserted;
+  const auto count_deserted = [&] {
+    return static_cast<std::size_t>(std::ranges::count_if(drivers, &EngineDriver::is_deserted));
+  };
   Backoff backoff;
   Instant worked_at;
   while (!stop.stop_requested()) {
     for (Ward& ward : wards) ward.start_period();
     const bool busy = clock.now() - worked_at < NapSchedule::kStayAwake;
-    std::this_thread::sleep_for(busy ? kBusyPeriod : kCalmPeriod);
+    const Duration period = busy ? kBusyPeriod : kCalmPeriod;
+    sleeper.lie_down();
+    if (count_deserted() == 0) static_cast<void>(sleeper.nap(period));
+    sleeper.get_up();
+
+    deserted.clear();
+    std::ranges::copy_if(drivers, std::back_inserter(deserted), &EngineDriver::is_deserted);
+    if (!deserted.empty()) {
+      const Instant others_due = clock.now() + period;
+      poller.run(deserted, [&] {
+        return stop.stop_requested() || count_deserted() != deserted.size() ||
+               (deserted.size() < drivers.size() && clock.now() > others_due);
+      });
+    }
 
     // Work on one engine must not hide for ever that the application has left another.
     const Instant period_end = clock.now() + NapSchedule::kStayAwake;
@@ -63,7 +83,7 @@ void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock,
       const bool worked = cover_all(wards);
       const Instant now = clock.now();
       if (worked) worked_at = now;
-      if (now - worked_at > kLinger || now > period_end) break;
+      if (now - worked_at > kLinger || now > period_end || count_deserted() != 0) break;
       if (!worked) backoff.wait(worked_at, now, clock);
     }
   }

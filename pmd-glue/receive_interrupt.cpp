@@ -1,0 +1,32 @@
+#include "pmd-glue/receive_interrupt.hpp"
+
+#include <rte_ethdev.h>
+#include <sys/epoll.h>
+
+#include <utility>
+
+namespace pollux::pmd {
+
+ReceiveInterrupt::ReceiveInterrupt(std::uint16_t port) noexcept : port_{port} {
+  const int source = rte_eth_dev_rx_intr_ctl_q_get_fd(port, 0);
+  // A vector that the driver never filled in reads as 0.
+  if (source <= 0) return;
+  // Each driver's descriptor is cleared in its own way, and some never are. Edges need no clearing.
+  Descriptor edges{epoll_create1(EPOLL_CLOEXEC)};
+  epoll_event event{.events = EPOLLIN | EPOLLET};
+  if (epoll_ctl(edges.get(), EPOLL_CTL_ADD, source, &event) == 0) edges_ = std::move(edges);
+}
+
+void ReceiveInterrupt::enable() const noexcept {
+  if (!edges_) return;
+  epoll_event stale{};
+  epoll_wait(edges_.get(), &stale, 1, 0);
+  // tap refuses, for its descriptor always fires.
+  static_cast<void>(rte_eth_dev_rx_intr_enable(port_, 0));
+}
+
+void ReceiveInterrupt::disable() const noexcept {
+  if (edges_) static_cast<void>(rte_eth_dev_rx_intr_disable(port_, 0));
+}
+
+}  // namespace pollux::pmd
