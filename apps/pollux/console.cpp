@@ -4,7 +4,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
+#include <system_error>
+
+#include <pollux/error.hpp>
 
 namespace pollux::tool {
 namespace {
@@ -36,6 +40,12 @@ std::string quote(std::string_view name) { return fmt::format("{:?}", name); }
 
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0)
+    return;
+  throw Error{"cannot write to stdout: " + std::generic_category().message(errno)};
 }
 
 void say(std::string_view text) {

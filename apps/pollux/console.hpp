@@ -12,6 +12,9 @@ namespace pollux::tool {
 /// "1 file", "2 files".
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);
 
+/// Writes to stdout at once. Throws `Error`.
+void print(std::string_view text);
+
 /// Writes exactly one line to stderr, whatever `text` holds. Any thread may call it.
 void say(std::string_view text);
 

@@ -26,6 +26,8 @@ void catch_interrupts() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
 
+bool is_interrupted() noexcept { return interrupted(); }
+
 void throw_if_interrupted() {
   if (interrupted()) throw Error{"interrupted"};
 }

@@ -18,10 +18,15 @@ namespace {
 void run_command(const Settings& settings) {
   const GetNode get_node = [&settings] { return Node::start(settings); };
 
-  CLI::App app{"Tools for a Pollux network: pollux EAL-ARGUMENTS -- COMMAND OPTIONS", "pollux"};
+  CLI::App app{
+      "Tools for a Pollux network: pollux [EAL-ARGUMENTS --] COMMAND OPTIONS\n"
+      "Without EAL arguments it attaches to polluxd.",
+      "pollux"};
   app.option_defaults()->take_last();
   app.require_subcommand(1);
   add_cast(app, get_node);
+  add_ping(app, get_node);
+  add_stat(app, get_node);
 
   std::vector<std::string> arguments = settings.arguments;
   std::ranges::reverse(arguments);  // As CLI11 takes them.

@@ -9,8 +9,17 @@ cast_parts = declare_dependency(
   dependencies: [pollux, fmt],
 )
 
+stat_views = declare_dependency(
+  link_with: static_library('stat-views', 'stat/json.cpp', 'stat/metrics.cpp', 'stat/table.cpp',
+    dependencies: [pollux, fmt, json],
+  ),
+  include_directories: '.',
+  dependencies: [pollux, fmt],
+)
+
 pollux_tool = executable('pollux',
-  'main.cpp', 'interrupt.cpp', 'cast/command.cpp', 'cast/receive.cpp', 'cast/send.cpp',
-  dependencies: [pollux_engine, cast_parts, cli11, threads],
+  'main.cpp', 'commands.cpp', 'interrupt.cpp', 'ping.cpp', 'stat/command.cpp',
+  'cast/command.cpp', 'cast/receive.cpp', 'cast/send.cpp',
+  dependencies: [pollux_engine, cast_parts, stat_views, cli11, threads],
   install: true,
 )

@@ -1,8 +1,4 @@
-#include <fmt/format.h>
-
 #include <memory>
-
-#include <pollux/error.hpp>
 
 #include "cast/cast.hpp"
 #include "commands.hpp"
@@ -13,21 +9,13 @@ namespace {
 
 /// Shorter ones would pass between two reports.
 constexpr double kShortestTimeout = 0.1;
-constexpr double kLongestTimeout = 86400;
 
 void add_shared_options(CLI::App& command, cast::Options& options, const std::string& timeout_use) {
   command.add_option("--group", options.group, "The same name at the sender and every receiver")
       ->type_name("NAME")
       ->required();
-  const auto set_timeout = [&options](double seconds) {
-    if (!(seconds >= kShortestTimeout && seconds <= kLongestTimeout)) {
-      throw UsageError{fmt::format("--timeout is {}: give {} to {} seconds", seconds,
-                                   kShortestTimeout, kLongestTimeout)};
-    }
-    options.timeout = std::chrono::round<Duration>(std::chrono::duration<double>{seconds});
-  };
-  command.add_option_function<double>("--timeout", set_timeout, timeout_use + " (default: 30)")
-      ->type_name("SECONDS");
+  add_seconds(command, "--timeout", options.timeout, kShortestTimeout,
+              timeout_use + " (default: 30)");
 }
 
 void add_send(CLI::App& parent, const GetNode& get_node) {
