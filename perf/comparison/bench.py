@@ -5,8 +5,10 @@ import mmap
 import os
 import secrets
 import subprocess
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
@@ -29,6 +31,7 @@ class Layout(Enum):
     PAIR = auto()  # Two processes with inline progress, a core each.
     LOOP = auto()  # One process: an application core for both ends, and a polling core.
     CROWDED = auto()  # Two processes with a polling thread each, all on two cores.
+    ATTACHED = auto()  # As LOOP, but the polling core is a daemon's.
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ class Pollux:
     options: str
     # For the engines of both ends.
     settings: str = ""
+    # Others that are attached to the daemon meanwhile.
+    idle_clients: int = 0
 
 
 def has_hugepages() -> bool:
@@ -65,6 +70,8 @@ class Bench:
     def __init__(self, build: Path, seconds: float) -> None:
         self.floor = build / "perf/floor/pollux-floor"
         self.perf = build / "perf/pollux-perf/pollux-perf"
+        self.idle = build / "perf/idle/pollux-idle"
+        self.daemon = build / "apps/polluxd/polluxd"
         for program in (self.floor, self.perf):
             if not program.is_file():
                 raise BenchError(f"{program} is missing: run config/build")
@@ -86,9 +93,14 @@ class Bench:
     def run_series(self, probe: Pollux, tests: int) -> list[Figures]:
         """For options that ask for several `tests`: the figures of each."""
         settings = probe.settings.split()
-        options = [*settings, *probe.options.split(), "--json"]
+        options = [*probe.options.split(), "--json"]
         if "--count" not in options:
             options += ["--seconds", str(self.seconds)]
+        if probe.layout is Layout.ATTACHED:
+            with self._daemon(settings, probe.idle_clients) as socket:
+                command = ["taskset", "-c", str(self.cpus[0]), str(self.perf), "--loopback"]
+                return self._run([*command, "--socket", socket, *options], tests)
+        options += settings
         if probe.layout is Layout.LOOP:
             command = [*self._launch(self.perf, self.cpus), "--", "--loopback", *options]
             return self._run(command, tests)
@@ -113,6 +125,32 @@ class Bench:
             ]
             for role, cpu in zip(("server", "client"), self.cpus)
         ]
+
+    @contextmanager
+    def _daemon(self, settings: list[str], idle_clients: int) -> Iterator[str]:
+        """One whose two ports are joined by memif. Yields its socket."""
+        for program in (self.daemon, self.idle):
+            if not program.is_file():
+                raise BenchError(f"{program} is missing: run config/build")
+        link = f"socket=pollux-compare-{secrets.token_hex(8)}"
+        with ExitStack() as stack:
+            socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "socket"
+            daemon = stack.enter_context(self._serve([
+                *self._launch(self.daemon, self.cpus),
+                f"--vdev=net_memif0,role=server,{link}", f"--vdev=net_memif1,role=client,{link}",
+                "--", "--address", "192.0.2.1/24,192.0.2.2/24", "--socket", str(socket), *settings,
+            ]))
+            deadline = time.monotonic() + GRACE_SECONDS
+            while not socket.exists():
+                if daemon.poll() is not None or time.monotonic() > deadline:
+                    raise BenchError("polluxd did not start")
+                time.sleep(0.01)
+            if idle_clients:
+                command = [str(self.idle), "--socket", str(socket), "--clients", str(idle_clients)]
+                holder = stack.enter_context(self._serve(command))
+                if holder.stdout and not holder.stdout.readline():
+                    self._collect(holder)
+            yield str(socket)
 
     @contextmanager
     def _serve(self, command: list[str]) -> Iterator["subprocess.Popen[str]"]:

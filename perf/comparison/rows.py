@@ -188,7 +188,32 @@ MULTICAST = tuple(
     )
 )
 
-SETS = {"small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST}
-ROWS = (*SMALL, *BULK, *MODES, *MULTICAST)
+DAEMON = (
+    *(
+        Row(
+            f"attached-{name}", f"attached : loop, {title}", quantity,
+            Pollux(Layout.ATTACHED, options), Pollux(Layout.LOOP, options), Target(bound, bound),
+        )
+        for name, title, quantity, options, bound in (
+            ("round-trip", "round trip", ROUND_TRIP, LATENCY, 1.15),
+            ("stream", "32 B stream", RATE, STREAM, 0.85),
+            ("goodput", "1 MiB", GOODPUT, f"--test stream --size {MIB}", 0.85),
+        )
+    ),
+    *(
+        Row(
+            f"idle-clients-{name}", f"200 idle : none, {title}", quantity,
+            Pollux(Layout.ATTACHED, options, idle_clients=200), Pollux(Layout.ATTACHED, options),
+            Target(bound, bound),
+        )
+        for name, title, quantity, options, bound in (
+            ("round-trip", "round trip", ROUND_TRIP, LATENCY, 1.1),
+            ("stream", "32 B stream", RATE, STREAM, 0.9),
+        )
+    ),
+)
+
+SETS = {"small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST, "daemon": DAEMON}
+ROWS = (*SMALL, *BULK, *MODES, *MULTICAST, *DAEMON)
 
 HUGE_TRANSFER = large(5 * GIB, "--count 1")

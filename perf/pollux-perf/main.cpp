@@ -68,7 +68,7 @@ void be_client(const Route& route, const Options& options) {
 void run_program(Settings settings) {
   const Options options = parse_options(settings.arguments);
   if (options.help) return print_line(*options.help);
-  if (options.loopback) add_loopback(settings);
+  if (options.loopback && settings.socket.empty()) add_loopback(settings);
 
   spdlog::set_default_logger(spdlog::stderr_logger_mt("pollux-perf"));
   catch_interrupts();

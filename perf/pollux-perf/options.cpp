@@ -123,7 +123,9 @@ Options parse_options(std::vector<std::string> arguments) {
       ->take_all()
       ->allow_extra_args(false)
       ->type_name("ADDRESS");
-  app.add_flag("--loopback", options.loopback, "Play both ends, over two memif ports of its own");
+  app.add_flag("--loopback", options.loopback,
+               "Play both ends, over two memif ports of its own or, with\n"
+               "--socket, between the daemon's first and last address");
   add_parameters(app, options.parameters);
   app.add_option("--sizes", options.sizes, "Sweep over these; --json prints a line for each")
       ->take_all()

@@ -1,0 +1,1 @@
+pollux_idle = executable('pollux-idle', 'main.cpp', dependencies: [pollux_engine, cli11, fmt])
