@@ -49,8 +49,9 @@ std::size_t read_bytes(const std::string& flag, const std::string& text) {
       {"", 0}, {"KiB", 10}, {"MiB", 20}, {"GiB", 30}, {"TiB", 40}};
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const auto count = number_in<std::size_t>(text.substr(0, digits));
+  // Text that was pasted may have a no-break space.
   const auto shift =
-      shifts.find(text.substr(std::min(text.find_first_not_of(' ', digits), text.size())));
+      shifts.find(text.substr(std::min(text.find_first_not_of(" \u00a0", digits), text.size())));
   if (!count || shift == shifts.end() ||
       *count > std::numeric_limits<std::size_t>::max() >> shift->second) {
     refuse(flag, text, "a whole number of bytes, KiB, MiB, GiB or TiB, like \"32 GiB\"");

@@ -64,6 +64,8 @@ bool Endings::pump() noexcept {
   bool any = false;
   for (; !unreported_.empty() && (muted_ || report(unreported_.front())); any = true) {
     next_message_ = next_label_ = 0;
+    // A client that outlives its eviction must not take an ending that it never heard for success.
+    if (muted_) unreported_.front().cost = 0;
     release(take_front(unreported_));
   }
   return any;
