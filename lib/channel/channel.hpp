@@ -85,22 +85,19 @@ class Channel : Pinned {
     signals().closed.store(true, std::memory_order_relaxed);
     signals().alarms.fetch_add(1, std::memory_order_release);
   }
-  /// In a client whose daemon has gone.
-  void orphan() const noexcept {
-    signals().orphaned.store(true, std::memory_order_release);
-    Cause none = Cause::none;
-    group_signals().ending.compare_exchange_strong(none, Cause::daemon_lost);
-    refuse_sends();
+  /// For the client, once: its end of the doorbell, which stays open as long as this.
+  [[nodiscard]] int keep_doorbell(Descriptor socket) noexcept {
+    doorbell_socket_ = std::move(socket);
+    doorbell_fd_.store(doorbell_socket_.get());
+    return doorbell_socket_.get();
   }
+  /// In a client whose daemon has gone. Any thread may call it.
+  void orphan() const noexcept;
   [[nodiscard]] bool is_orphan() const noexcept {
     return signals().orphaned.load(std::memory_order_acquire);
   }
   /// In a client's forked child.
-  void disown() const noexcept {
-    memory_.disown();
-    for (const auto& outbox : outboxes_) outbox->disown();
-    orphan();
-  }
+  void disown() noexcept;
 
   [[nodiscard]] const Facts& facts() const noexcept { return facts_; }
   [[nodiscard]] Signals& signals() const noexcept { return memory_.as<Shared>()->signals; }
@@ -131,6 +128,8 @@ class Channel : Pinned {
   Facts facts_;
   Mapping memory_;
   Descriptor file_;
+  Descriptor doorbell_socket_;
+  std::atomic<int> doorbell_fd_ = -1;
   std::shared_ptr<Arena> arena_;
   std::vector<std::unique_ptr<Outbox>> outboxes_;
 };

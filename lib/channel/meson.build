@@ -1,1 +1,1 @@
-channel_sources = files('arena.cpp', 'calls.cpp', 'survey_file.cpp')
+channel_sources = files('arena.cpp', 'calls.cpp', 'channel.cpp', 'survey_file.cpp')

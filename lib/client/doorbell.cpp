@@ -10,8 +10,9 @@
 namespace pollux::client {
 
 Doorbell::Doorbell(const Attachment& attachment) : shared_{attachment.channel->doorbell()} {
-  attachment.driver->control(
-      [&](channel::Control& engine) { socket_ = engine.doorbell(*attachment.channel); });
+  attachment.driver->control([&](channel::Control& engine) {
+    fd_ = attachment.channel->keep_doorbell(engine.doorbell(*attachment.channel));
+  });
 }
 
 void Doorbell::arm(bool for_room) noexcept {

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "base/descriptor.hpp"
 #include "client/attachment.hpp"
 
 namespace pollux::client {
@@ -13,7 +12,7 @@ class Doorbell {
   /// Throws `Error`.
   explicit Doorbell(const Attachment& attachment);
 
-  [[nodiscard]] int fd() const noexcept { return socket_.get(); }
+  [[nodiscard]] int fd() const noexcept { return fd_; }
 
   /// The caller must look for work once more before it sleeps.
   void arm(bool for_room) noexcept;
@@ -32,7 +31,7 @@ class Doorbell {
   void set(Sleep sleep) noexcept;
 
   channel::Channel::Doorbell& shared_;
-  Descriptor socket_;
+  int fd_ = -1;
   std::uint32_t polls_ = 0;
   /// Rings whose byte has not been read. It follows the ring's mark, so it may not be there yet.
   std::size_t unheard_ = 0;
