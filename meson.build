@@ -1,8 +1,8 @@
-project('pollux', 'cpp',
+project('pollux', 'c', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
   default_options: [
-    'cpp_std=c++20', 'buildtype=release', 'warning_level=2',
+    'c_std=c11', 'cpp_std=c++20', 'buildtype=release', 'warning_level=2',
     # Each target is one unit, so the data path is inlined across files and headers are read once.
     'unity=on', 'unity_size=100',
   ],
@@ -21,6 +21,7 @@ add_project_arguments(
   '-DALLOW_EXPERIMENTAL_API',
   language: 'cpp',
 )
+add_project_arguments('-pedantic', '-Wshadow', '-Wconversion', '-fno-plt', language: 'c')
 add_project_link_arguments('-Wl,-Bsymbolic-functions', language: 'cpp')
 
 cli11 = dependency('CLI11', include_type: 'system')

@@ -1,10 +1,10 @@
 foreach part : [
-  'base', 'channel', 'client', 'net', 'transport', 'bulk', 'multicast', 'engine', 'runtime',
+  'base', 'channel', 'client', 'c', 'net', 'transport', 'bulk', 'multicast', 'engine', 'runtime',
 ]
   subdir(part)
 endforeach
 
-libpollux = library('pollux', base_sources, channel_sources, client_sources,
+libpollux = library('pollux', base_sources, channel_sources, client_sources, c_sources,
   include_directories: internal_includes,
   dependencies: threads,
   install: true,
@@ -24,13 +24,19 @@ protocol = static_library('protocol',
   ),
 )
 
-libpollux_engine = library('pollux-engine', pmd_glue_sources, runtime_sources,
+libpollux_engine = library('pollux-engine', pmd_glue_sources, runtime_sources, c_launch_sources,
   link_whole: protocol,
   include_directories: internal_includes,
   dependencies: [pollux, cli11, dpdk, sodium, spdlog, threads],
   install: true,
 )
 pollux_engine = declare_dependency(link_with: libpollux_engine, dependencies: pollux)
+
+# For programs that use <pollux/asio.hpp> with coroutines, which Boost 1.74 misses in clang.
+asio_coroutines = declare_dependency(
+  compile_args: ['-DBOOST_ASIO_HAS_CO_AWAIT', '-DBOOST_ASIO_HAS_STD_COROUTINE'],
+  dependencies: threads,
+)
 
 subdir('service')
 

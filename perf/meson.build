@@ -2,6 +2,7 @@
 perf_includes = include_directories('..')
 
 subdir('floor')
+subdir('interfaces')
 subdir('pollux-perf')
 subdir('simulate')
 subdir('idle')

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <boost/asio/async_result.hpp>
+
+#include <pollux/detail/asio_pump.hpp>
+#include <pollux/endpoint.hpp>
+
+namespace pollux {
+
+/// An endpoint as an Asio I/O object. Handlers never run inside the call that starts an operation.
+/// An error is a `Status`, or one of Asio's `operation_aborted` and `already_started`.
+///
+/// Any thread may start an operation. All else, destruction included, belongs on the executor, or
+/// to a time when that does not run. Give it a strand if several threads run the context.
+class AsioEndpoint {
+ public:
+  using executor_type = boost::asio::any_io_executor;
+
+  /// Throws `Error` if the endpoint is closed.
+  AsioEndpoint(const executor_type& executor, Endpoint endpoint)
+      : pump_{std::make_shared<detail::Pump>(executor, std::move(endpoint))} {}
+  AsioEndpoint(AsioEndpoint&&) noexcept = default;
+  AsioEndpoint& operator=(AsioEndpoint&& other) noexcept {
+    AsioEndpoint{std::move(other)}.pump_.swap(pump_);
+    return *this;
+  }
+  AsioEndpoint(const AsioEndpoint&) = delete;
+  AsioEndpoint& operator=(const AsioEndpoint&) = delete;
+  /// Cancels, and closes as `~Endpoint` does, which blocks while sends drain.
+  ~AsioEndpoint() {
+    if (pump_) pump_->shut_down();
+  }
+
+  [[nodiscard]] executor_type get_executor() const noexcept { return pump_->executor(); }
+
+  /// For the calls that neither receive, wait nor close. Not to be used after `async_close`.
+  [[nodiscard]] Endpoint& endpoint() noexcept { return pump_->endpoint(); }
+
+  /// Completes with `(error_code)` when `Sender::send` would return. `bytes` must last until then.
+  /// Sends to one peer are taken in the order in which they started, and wait for no other peer.
+  template <class Token>
+  auto async_send(const Peer& peer, Bytes bytes, const SendOptions& options, Token&& token) {
+    return initiate<Done>(std::forward<Token>(token), detail::Send{peer, bytes, options});
+  }
+  template <class Token>
+  auto async_send(const Peer& peer, Bytes bytes, Token&& token) {
+    return async_send(peer, bytes, {}, std::forward<Token>(token));
+  }
+  /// Copies nothing. The buffer is freed if the send is refused.
+  template <class Token>
+  auto async_send(const Peer& peer, Buffer buffer, const SendOptions& options, Token&& token) {
+    return initiate<Done>(std::forward<Token>(token),
+                          detail::Send{peer, {}, options, std::move(buffer)});
+  }
+  template <class Token>
+  auto async_send(const Peer& peer, Buffer buffer, Token&& token) {
+    return async_send(peer, std::move(buffer), {}, std::forward<Token>(token));
+  }
+
+  /// Completes with `(error_code, Received)`: the next message or event. One at a time. A message
+  /// is lent until the next `async_receive`, `async_close` or destruction.
+  template <class Token>
+  auto async_receive(Token&& token) {
+    return initiate<void(boost::system::error_code, Received)>(std::forward<Token>(token),
+                                                               detail::Listen{});
+  }
+
+  /// Lets the sends that have started drain, and completes with `(error_code)`: what
+  /// `Endpoint::close` returns. A receive, and every later operation, completes with `closed`.
+  template <class Token>
+  auto async_close(Duration timeout, Token&& token) {
+    return initiate<Done>(std::forward<Token>(token), detail::Close{timeout});
+  }
+  template <class Token>
+  auto async_close(Token&& token) {
+    return async_close(kCloseTimeout, std::forward<Token>(token));
+  }
+
+  /// Completes the receive, and the sends that wait for room, with `operation_aborted`. Nothing is
+  /// lost, and such a send was not taken. A close goes on.
+  void cancel() { pump_->cancel(); }
+
+ private:
+  using Done = void(boost::system::error_code);
+
+  template <class Signature, class Token, class Request>
+  auto initiate(Token&& token, Request request) {
+    const auto start = [pump = pump_.get()](auto&& handler, Request&& wanted) {
+      pump->start(std::move(wanted), std::forward<decltype(handler)>(handler));
+    };
+    return boost::asio::async_initiate<Token, Signature>(start, token, std::move(request));
+  }
+
+  std::shared_ptr<detail::Pump> pump_;
+};
+
+}  // namespace pollux

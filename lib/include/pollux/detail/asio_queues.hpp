@@ -1,0 +1,166 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <deque>
+#include <unordered_map>
+#include <utility>
+
+#include <pollux/detail/asio_operation.hpp>
+#include <pollux/endpoint.hpp>
+
+namespace pollux::detail {
+
+/// What has been read from an endpoint and not yet handed over: one burst, after its events.
+class Backlog {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return next_ == count_ && events_.empty(); }
+  /// A read ends the loan of the burst before it.
+  [[nodiscard]] bool may_read() const noexcept { return empty() && !lent_; }
+
+  template <class OnEvent>
+  void read(Endpoint& endpoint, OnEvent on_event) {
+    count_ = endpoint.receive_burst(messages_, on_event);
+    next_ = 0;
+  }
+  void hold(const Event& event) {
+    events_.push_back(event);
+    if (event.kind == Event::Kind::failed) ++failures_;
+  }
+
+  [[nodiscard]] Received take() noexcept {
+    lent_ = events_.empty();
+    if (lent_) return messages_[next_++];
+    const Event event = events_.front();
+    events_.pop_front();
+    if (event.kind == Event::Kind::failed) --failures_;
+    return event;
+  }
+  void end_loan() noexcept { lent_ = false; }
+
+  /// The endpoint counts a failure as told once it is read. A send before the application hears of
+  /// it could leave a silent gap.
+  [[nodiscard]] bool has_failure_of(const Peer& peer) const noexcept {
+    return failures_ != 0 && std::ranges::any_of(events_, [&](const Event& event) {
+             return event.kind == Event::Kind::failed && event.peer.address() == peer.address();
+           });
+  }
+  [[nodiscard]] Status worst_failure() const noexcept {
+    Status worst = Status::ok;
+    for (const Event& event : events_) {
+      if (event.kind == Event::Kind::failed) worst = std::max(worst, event.status);
+    }
+    return worst;
+  }
+
+ private:
+  std::array<Message, 128> messages_;
+  std::size_t next_ = 0;
+  std::size_t count_ = 0;
+  std::deque<Event> events_;
+  std::size_t failures_ = 0;
+  bool lent_ = false;
+};
+
+/// Offers sends to an endpoint, and keeps a queue for each peer that has no room.
+class SendQueues {
+ public:
+  using TimePoint = SteadyClock::time_point;
+
+  SendQueues(Endpoint& endpoint, const Backlog& backlog, Completions& done) noexcept
+      : endpoint_{endpoint}, backlog_{backlog}, done_{done} {}
+
+  [[nodiscard]] bool empty() const noexcept { return waiting_ == 0; }
+  /// No send times out before this.
+  [[nodiscard]] TimePoint deadline() const noexcept {
+    return empty() ? TimePoint::max() : deadline_;
+  }
+
+  void start(Send& send, Pending completion) {
+    const Status status = has_queue(send.peer.address()) ? Status::would_block : offer(send);
+    if (status != Status::would_block) [[likely]]
+      return done_.push(std::move(completion), status);
+    const TimePoint deadline = steady_deadline(send.options.timeout);
+    queues_[send.peer.address()].push_back({std::move(send), std::move(completion), deadline});
+    deadline_ = std::min(deadline_, deadline);
+    ++waiting_;
+  }
+
+  /// For a `writable` event. False if no send of ours was refused, so that it is somebody else's.
+  bool resume(Address address) {
+    const auto found = queues_.find(address);
+    if (found == queues_.end()) return false;
+    retry(found->second);
+    if (found->second.empty()) queues_.erase(found);
+    return true;
+  }
+  void retry(Address address) {
+    if (const auto found = queues_.find(address); found != queues_.end()) retry(found->second);
+  }
+  void retry_all() {
+    for (auto& entry : queues_) retry(entry.second);
+  }
+
+  /// Ends the sends whose deadline is `now` or earlier.
+  void expire(TimePoint now, boost::system::error_code error) {
+    deadline_ = TimePoint::max();
+    for (auto& entry : queues_) {
+      for (Waiting& waiting : entry.second) {
+        if (waiting.deadline <= now) {
+          end(waiting, error);
+        } else {
+          deadline_ = std::min(deadline_, waiting.deadline);
+        }
+      }
+      std::erase_if(entry.second, [](const Waiting& waiting) { return !waiting.completion; });
+    }
+  }
+
+ private:
+  struct Waiting {
+    Send send;
+    Pending completion;
+    TimePoint deadline;
+  };
+
+  [[nodiscard]] bool has_queue(Address address) const noexcept {
+    if (empty()) return false;
+    const auto found = queues_.find(address);
+    return found != queues_.end() && !found->second.empty();
+  }
+
+  Status offer(Send& send) noexcept {
+    const SendOptions& options = send.options;
+    if (backlog_.has_failure_of(send.peer)) return Status::peer_failed;
+    if (send.buffer) return endpoint_.try_send(send.peer, std::move(*send.buffer), options);
+    // The call without options is the quicker one.
+    if (options.tag == 0 && !options.notify && !options.confirm) {
+      return endpoint_.try_send(send.peer, send.bytes);
+    }
+    return endpoint_.try_send(send.peer, send.bytes, options);
+  }
+
+  void retry(std::deque<Waiting>& queue) {
+    for (; !queue.empty(); queue.pop_front()) {
+      const Status status = offer(queue.front().send);
+      if (status == Status::would_block) return;
+      end(queue.front(), status);
+    }
+  }
+
+  void end(Waiting& waiting, boost::system::error_code error) noexcept {
+    done_.push(std::move(waiting.completion), error);
+    --waiting_;
+  }
+
+  Endpoint& endpoint_;
+  const Backlog& backlog_;
+  Completions& done_;
+  /// A queue stays, even if empty, until the `writable` event that it is owed.
+  std::unordered_map<Address, std::deque<Waiting>> queues_;
+  std::size_t waiting_ = 0;
+  TimePoint deadline_ = TimePoint::max();
+};
+
+}  // namespace pollux::detail

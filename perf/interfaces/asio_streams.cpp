@@ -1,0 +1,87 @@
+#include <pollux/asio.hpp>
+
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "streams.hpp"
+
+namespace pollux::perf {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+class AsioStream {
+ public:
+  AsioStream(Endpoint from, Endpoint to)
+      : peer_{to.address()},
+        from_{context_.get_executor(), std::move(from)},
+        to_{context_.get_executor(), std::move(to)} {}
+
+  std::size_t with_callbacks() {
+    send_next();
+    receive_next();
+    context_.run();
+    return sum_;
+  }
+
+  std::size_t with_coroutines() {
+    const auto rethrow = [](const std::exception_ptr& error) {
+      if (error) std::rethrow_exception(error);
+    };
+    asio::co_spawn(context_, send_every(), rethrow);
+    asio::co_spawn(context_, receive_every(), rethrow);
+    context_.run();
+    return sum_;
+  }
+
+ private:
+  void send_next() {
+    from_.async_send(peer_, kPayload, [this](error_code error) {
+      if (error) throw Error{error.message()};
+      if (++sent_ < kMessages) send_next();
+    });
+  }
+
+  void receive_next() {
+    to_.async_receive([this](error_code /*error*/, const Received& received) {
+      sum_ += first_byte(std::get<Message>(received));
+      if (sum_ < kMessages) receive_next();
+    });
+  }
+
+  asio::awaitable<void> send_every() {
+    for (; sent_ < kMessages; ++sent_)
+      co_await from_.async_send(peer_, kPayload, asio::use_awaitable);
+  }
+
+  asio::awaitable<void> receive_every() {
+    while (sum_ < kMessages) {
+      const Received received = co_await to_.async_receive(asio::use_awaitable);
+      sum_ += first_byte(std::get<Message>(received));
+    }
+  }
+
+  asio::io_context context_{1};
+  Peer peer_;
+  AsioEndpoint from_;
+  AsioEndpoint to_;
+
+  std::size_t sent_ = 0;
+  std::size_t sum_ = 0;
+};
+
+}  // namespace
+
+double asio_callbacks(Endpoint from, Endpoint to) {
+  AsioStream stream{std::move(from), std::move(to)};
+  return rate_of([&] { return stream.with_callbacks(); });
+}
+
+double asio_coroutines(Endpoint from, Endpoint to) {
+  AsioStream stream{std::move(from), std::move(to)};
+  return rate_of([&] { return stream.with_coroutines(); });
+}
+
+}  // namespace pollux::perf
