@@ -48,7 +48,7 @@ class Connection : Pinned {
     call({.verb = channel::Verb::mapped, .port = 1});
   }
   /// For a verb that only ends something. True if the daemon says so, or has gone.
-  bool call_to_end(const channel::Call& call) noexcept;
+  bool call_to_end(const channel::Call& request) noexcept;
   void rouse(std::uint8_t engine) noexcept;
   static void check_files(const Reply& reply, std::size_t files);
 

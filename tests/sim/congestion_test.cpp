@@ -99,14 +99,16 @@ TEST_CASE("a flow that opens behind another's queue does not starve it", "[conge
   Source early{sender, Mode::ordered, early_sink.peer()};
   early.send(UINT64_MAX);
   world.run_for(GENERATE(1000us, 1100us, 1200us));
-  Source late{share_a_port ? sender : world.add_host(setup.host_options()), Mode::ordered, late_sink.peer()};
+  Source late{share_a_port ? sender : world.add_host(setup.host_options()), Mode::ordered,
+              late_sink.peer()};
   late.send(UINT64_MAX);
   world.run_for(4ms);
 
   const auto early_before = static_cast<double>(early_sink.bytes());
   const auto late_before = static_cast<double>(late_sink.bytes());
   world.run_for(4ms);
-  const double ratio = (static_cast<double>(early_sink.bytes()) - early_before) / (static_cast<double>(late_sink.bytes()) - late_before);
+  const double ratio = (static_cast<double>(early_sink.bytes()) - early_before) /
+                       (static_cast<double>(late_sink.bytes()) - late_before);
 
   CHECK(std::max(ratio, 1 / ratio) < (share_a_port ? 1.05 : 3));
 }

@@ -26,7 +26,8 @@ class GroupActor : Pinned {
 
   [[nodiscard]] std::vector<Event> events_of(Event::Kind kind) const {
     std::vector<Event> found;
-    std::ranges::copy_if(events, std::back_inserter(found), [&](const Event& event) { return event.kind == kind; });
+    std::ranges::copy_if(events, std::back_inserter(found),
+                         [&](const Event& event) { return event.kind == kind; });
     return found;
   }
 
@@ -50,7 +51,8 @@ class GroupActor : Pinned {
   void step() {
     const auto take = [&](const GroupMessage& message) {
       const Number number = number_of(as_text(message.bytes()));
-      if (number != message.number() + 1) FAIL("message " << number << " is numbered " << message.number());
+      if (number != message.number() + 1)
+        FAIL("message " << number << " is numbered " << message.number());
       from[message.peer()].push_back(number);
       sequence.emplace_back(message.peer(), number);
     };
@@ -58,7 +60,9 @@ class GroupActor : Pinned {
     }
     for (; !backlog_.empty(); backlog_.pop_front()) {
       const auto [number, size] = backlog_.front();
-      if (group.try_send(as_bytes(numbered(number, size)), {.tag = number, .notify = true}) != Status::ok) break;
+      if (group.try_send(as_bytes(numbered(number, size)), {.tag = number, .notify = true}) !=
+          Status::ok)
+        break;
     }
     group.flush();
   }
@@ -70,7 +74,8 @@ class GroupActor : Pinned {
 
 /// A group with one member on each of several hosts. The first is its owner.
 struct Circle : Story {
-  explicit Circle(std::size_t size, const GroupSettings& settings = {}, const MemberOptions& options = {}, const HostOptions& host = {}) {
+  explicit Circle(std::size_t size, const GroupSettings& settings = {},
+                  const MemberOptions& options = {}, const HostOptions& host = {}) {
     Host& owner = add_host(host);
     members.emplace_back(owner, owner.node().create_group("circle", settings, options));
     while (members.size() < size) join(add_host(host), options);

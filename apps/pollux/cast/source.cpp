@@ -51,7 +51,8 @@ class Listing {
 
   /// Empty at the end.
   std::string next() {
-    for (errno = 0; const dirent* const entry = ::readdir(stream_.get());) {
+    errno = 0;
+    while (const dirent* const entry = ::readdir(stream_.get())) {
       const std::string_view name{entry->d_name};
       if (name != "." && name != "..") return std::string{name};
     }

@@ -51,7 +51,7 @@ bool Process::enter() noexcept {
 bool Process::turn() noexcept {
   const bool worked = enter() && engine_.turn();
   worked_ = worked_ || worked;
-set_hurried(engine_.is_hurried());
+  set_hurried(engine_.is_hurried());
   return worked;
 }
 

@@ -57,7 +57,9 @@ TEST_CASE("random groups and faults break no promise", "[random-groups]") {
 // In these, a member gives up its owner unheard, and another then joins on the same node.
 TEST_CASE("no send completes without a lost member before its loss is announced", "[groups]") {
   const Seed seed = GENERATE(Seed{5356}, Seed{6234}, Seed{6315});
-  CHECK(Trial{seed, true, false}.run() == std::vector<std::string>{});
+  const std::vector<std::string> faults = Trial{seed, true, false}.run();
+  CAPTURE(faults);
+  CHECK(faults.empty());
 }
 
 TEST_CASE("64 senders in three groups finish with the smallest buffers", "[crowd]") {
