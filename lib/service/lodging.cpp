@@ -107,8 +107,9 @@ Reply Lodging::grow(std::size_t size) {
   if (!arena.can_extend(size)) throw Offence{"it asked for memory beyond its arena"};
   const Allowance::Lease lease = user_.memory.lease(size);
   Reply reply = reply_with(arena.prepare_extension(size));
-  reply.on_mapped = [&arena, size, lease](bool mapped) {
-    if (mapped) arena.extend(size, lease);
+  reply.on_mapped = [this, &arena, size, lease](bool mapped) {
+    if (mapped) return arena.extend(size, lease);
+    if (size > declined_.size) declined_ = {size, lease};
   };
   return reply;
 }

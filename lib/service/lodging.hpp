@@ -70,6 +70,11 @@ class Lodging : Pinned {
   std::map<std::uint16_t, Room> rooms_;
   std::list<Room> closing_;
   std::map<RegionKey, Allowance::Lease> regions_;
+  /// The largest growth that the client could not map. Ours stays mapped, and so stays charged.
+  struct {
+    std::size_t size = 0;
+    Allowance::Lease lease;
+  } declined_;
 };
 
 }  // namespace pollux::service

@@ -5,13 +5,23 @@ watchdog_peer = executable('watchdog_peer', 'watchdog_peer.cpp',
 
 subdir('interfaces')
 
+daemon_client = executable('daemon_client', 'daemon_client.cpp',
+  dependencies: pollux,
+  build_by_default: false,
+)
+
 test_programs += executable('system',
   'network.cpp', 'process.cpp', 'programs.cpp',
   'interfaces_test.cpp',
   'bulk_test.cpp', 'delivery_test.cpp', 'failure_test.cpp', 'multicast_test.cpp',
   'usage_test.cpp',
   'bridge.cpp', 'cast_test.cpp',
+  'daemon.cpp', 'rogue.cpp',
+  'daemon_end_test.cpp', 'daemon_rogue_test.cpp', 'daemon_start_test.cpp', 'daemon_use_test.cpp',
   cpp_args: [
+    '-DDAEMON_CLIENT="@0@"'.format(daemon_client.full_path()),
+    '-DSANITIZERS="@0@"'.format(get_option('b_sanitize')),
+    '-DSAMPLE_CONFIG="@0@"'.format(meson.project_source_root() / 'config/polluxd.toml'),
     '-DPOLLUX_PERF="@0@"'.format(pollux_perf.full_path()),
     '-DPOLLUX_TOOL="@0@"'.format(pollux_tool.full_path()),
     '-DECHO_SERVER="@0@"'.format(echo_server.full_path()),
@@ -32,8 +42,8 @@ test_programs += executable('system',
     pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client, watchdog_peer,
     asio_echo_server, c_echo_client, interface_tests, polluxd,
     publisher, subscriber,
-    pollux_tool,
+    pollux_tool, daemon_client,
   ],
-  dependencies: [catch2_main, fmt, json],
+  dependencies: [catch2_main, pollux, fmt, json],
   kwargs: test_program,
 )

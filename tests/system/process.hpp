@@ -34,6 +34,8 @@ class Process : Pinned {
   explicit Process(Command command);
   ~Process();
 
+  [[nodiscard]] pid_t id() const noexcept { return id_; }
+
   void type(std::string_view text) const;
   void signal(int number) const;
   /// Sends SIGSTOP, and waits until every thread has stopped.
