@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "channel/arena.hpp"
@@ -22,6 +23,13 @@ struct Share {
 /// A process that one engine serves and does not trust. All memory that they share is in files, and
 /// the process may write anything there at any time.
 struct Tenant {
+  /// Only the first counts.
+  void accuse_of(const char* rule) noexcept {
+    if (const char* none = nullptr; offence.compare_exchange_strong(none, rule)) call_for_review();
+  }
+
+  /// Has the daemon's control plane look at its clients. It never blocks.
+  std::function<void()> call_for_review;
   std::shared_ptr<Arena> arena;
   std::shared_ptr<Share> share;
   std::uint32_t process = 0;

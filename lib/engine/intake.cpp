@@ -23,6 +23,17 @@ constexpr std::uint32_t kTurnsUntilCold = 4096;
 /// Each look at a quiet outbox is a cache miss. So a turn takes one, or more if it would otherwise
 /// take more turns than this to see all.
 constexpr std::size_t kTurnsPerRotation = 256;
+constexpr std::uint32_t kLooksPerAudit = 256;
+
+/// A ring full of noise looks like an empty one, but for the word that only the engine writes.
+[[gnu::noinline]] void audit(const Endpoint& endpoint, std::size_t outbox,
+                             channel::RingPosition tail) noexcept {
+  const channel::RingMemory& ring = endpoint.channel().outbox(outbox).shared().ring;
+  if (endpoint.tenant() != nullptr &&
+      ring.released.load(std::memory_order_relaxed) != tail - channel::RingMemory::kStart) {
+    endpoint.tenant()->accuse_of("its shared memory has been overwritten");
+  }
+}
 
 transport::RemoteHead head_for(const channel::Access& access, std::uint64_t tag,
                                std::uint64_t size) noexcept {
@@ -82,9 +93,12 @@ bool Intake::take_some() noexcept {
   for (std::size_t look = round_up(sources_.size() - hot, kTurnsPerRotation) / kTurnsPerRotation;
        look != 0; --look) {
     if (++rotation_ >= sources_.size()) rotation_ = 0;
-    if (Source* const source = sources_[rotation_].get();
-        source != nullptr && source->ring.peek()) {
+    Source* const source = sources_[rotation_].get();
+    if (source == nullptr) continue;
+    if (source->ring.peek()) {
       any |= drain(*source, !any);
+    } else if (!source->hot.is_linked() && ++source->idle_turns % kLooksPerAudit == 0) {
+      audit(source->endpoint, source->index, source->ring.tail());
     }
   }
   return any;
@@ -167,7 +181,7 @@ inline Intake::Record Intake::read(Source& source) noexcept {
     offence = offence_in(copy.kind, copy.body, endpoint, shared_.regions);
     if (offence == nullptr) return copy;
   }
-  tenant.offence.store(offence, std::memory_order_relaxed);
+  tenant.accuse_of(offence);
   return {};
 }
 

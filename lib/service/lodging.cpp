@@ -62,8 +62,10 @@ channel::Enrolment enrolment_in(const channel::Call& call) {
 
 }  // namespace
 
-Lodging::Lodging(channel::Driver& driver, User& user, std::size_t engine, pid_t process)
+Lodging::Lodging(channel::Driver& driver, User& user, std::size_t engine, pid_t process,
+                 std::function<void()> call_for_review)
     : driver_{driver}, user_{user}, tenant_{std::make_shared<channel::Tenant>()} {
+  tenant_->call_for_review = std::move(call_for_review);
   tenant_->share = user.shares[engine];
   tenant_->process = static_cast<std::uint32_t>(process);
   tenant_->user = user.id;
@@ -202,20 +204,9 @@ void Lodging::close(std::uint16_t port) noexcept {
   tidy();
 }
 
-const char* Lodging::offence() const noexcept {
-  // To the engine, a ring full of noise looks like an empty one.
-  const auto is_overwritten = [](const auto& room) {
-    return room.second.channel->doorbell().sleep.load(std::memory_order_relaxed) >
-           static_cast<std::uint32_t>(channel::Channel::Sleep::rung);
-  };
-  return std::ranges::any_of(rooms_, is_overwritten) ? "its shared memory has been overwritten"
-                                                     : tenant_->offence.load();
-}
-
 void Lodging::vacate() noexcept {
   // The engine then reads no more from its rings.
-  const char* none = nullptr;
-  tenant_->offence.compare_exchange_strong(none, "it has gone");
+  tenant_->accuse_of("it has gone");
   while (!rooms_.empty()) closing_.push_back(std::move(rooms_.extract(rooms_.begin()).mapped()));
   tidy();
   while (!regions_.empty()) remove_region(regions_.begin()->first);

@@ -32,13 +32,14 @@ struct Reply {
 /// All that one client has at one engine.
 class Lodging : Pinned {
  public:
-  Lodging(channel::Driver& driver, User& user, std::size_t engine, pid_t process);
+  Lodging(channel::Driver& driver, User& user, std::size_t engine, pid_t process,
+          std::function<void()> call_for_review);
 
   /// For the verbs from `arena` on, but for `mapped`. Throws `Error` and `Offence`.
   [[nodiscard]] Reply serve(const channel::Call& call);
 
   /// What its client has done wrong in their shared memory, or null.
-  [[nodiscard]] const char* offence() const noexcept;
+  [[nodiscard]] const char* offence() const noexcept { return tenant_->offence.load(); }
   /// Its client has gone.
   void vacate() noexcept;
   /// Closes what the engine has finished with, and says whether nothing is waiting for that.

@@ -1,13 +1,17 @@
 #include "service/server.hpp"
 
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 #include <chrono>
 #include <list>
 #include <map>
 #include <thread>
+
+#include <pollux/error.hpp>
 
 #include "service/session.hpp"
 
@@ -17,6 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 using Time = std::chrono::steady_clock::time_point;
 
+/// Requests for a review that come within this time share one.
 constexpr auto kReviewPeriod = 50ms;
 constexpr auto kDrainPeriod = 2ms;
 
@@ -28,13 +33,20 @@ class Server::Clients : Pinned {
       : io_{io},
         host_{std::move(host)},
         policy_{std::move(policy)},
+        review_requests_{std::make_shared<Descriptor>(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))},
+        review_requested_{io},
         review_timer_{io},
-        drain_timer_{io} {}
+        drain_timer_{io} {
+    if (!*review_requests_) throw Error{"cannot make an eventfd: raise the limit on open files"};
+    review_requested_.assign(review_requests_->get());
+    await_review_request();
+  }
 
   ~Clients() {
     for (const auto& session : sessions_) session->end();
     // An engine keeps an endpoint until its flows and the port have let go of the client's memory.
     for (review(); !sessions_.empty(); review()) std::this_thread::sleep_for(kDrainPeriod);
+    review_requested_.release();
   }
 
   void adopt(Descriptor socket) {
@@ -47,10 +59,13 @@ class Server::Clients : Pinned {
                      .first->second;
     // A client that has just died must not count against the next, nor pile up.
     review();
+    const auto call_for_review = [requests = review_requests_] {
+      eventfd_write(requests->get(), 1);
+    };
     sessions_
-        .emplace_back(std::make_shared<Session>(io_, *host_, user, client.pid, std::move(socket)))
+        .emplace_back(std::make_shared<Session>(io_, *host_, user, client.pid, std::move(socket),
+                                                call_for_review))
         ->start();
-    if (!std::exchange(reviewing_, true)) review_later();
   }
 
   /// Endpoints go on receiving until `sends_due`, for as long as any has sends: those may be to
@@ -77,14 +92,21 @@ class Server::Clients : Pinned {
     sessions_.remove_if([](const auto& session) { return !session->review(); });
   }
 
-  void review_later() {
-    review_timer_.expires_after(kReviewPeriod);
-    review_timer_.async_wait([this](const boost::system::error_code& error) {
+  /// Nothing runs by the clock, so clients that make no calls cost this thread nothing.
+  void await_review_request() {
+    const auto review_now = [this](const boost::system::error_code& error) {
       if (error) return;
+      eventfd_t requests = 0;
+      eventfd_read(review_requests_->get(), &requests);
       review();
-      reviewing_ = !sessions_.empty();
-      if (reviewing_) review_later();
-    });
+      await_review_request();
+    };
+    review_requested_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
+                                 [this, review_now](const boost::system::error_code& error) {
+                                   if (error) return;
+                                   review_timer_.expires_after(kReviewPeriod);
+                                   review_timer_.async_wait(review_now);
+                                 });
   }
 
   boost::asio::io_context& io_;
@@ -92,9 +114,12 @@ class Server::Clients : Pinned {
   Policy policy_;
   std::map<uid_t, User> users_;
   std::list<std::shared_ptr<Session>> sessions_;
+  /// Engines write to it too, and may outlive the server.
+  std::shared_ptr<Descriptor> review_requests_;
+  /// Borrows it.
+  boost::asio::posix::stream_descriptor review_requested_;
   boost::asio::steady_timer review_timer_;
   boost::asio::steady_timer drain_timer_;
-  bool reviewing_ = false;
 };
 
 Server::Server(boost::asio::io_context& io, std::shared_ptr<channel::Host> host, Policy policy)

@@ -33,10 +33,11 @@ constexpr auto kOwedWithin = 10s;
 }  // namespace
 
 Session::Session(boost::asio::io_context& io, channel::Host& host, User& user, pid_t process,
-                 Descriptor socket)
+                 Descriptor socket, std::function<void()> call_for_review)
     : host_{host},
       user_{user},
       process_{process},
+      call_for_review_{std::move(call_for_review)},
       socket_{std::move(socket)},
       readable_{io, socket_.get()},
       rest_{io},
@@ -45,6 +46,7 @@ Session::Session(boost::asio::io_context& io, channel::Host& host, User& user, p
 Session::~Session() { end(); }
 
 void Session::start() noexcept {
+  call_for_review_();
   try {
     place_ = user_.clients.lease(1);
     await_call();
@@ -133,7 +135,7 @@ Reply Session::serve(const Call& call) {
   channel::Driver& driver = *host_.drivers()[call.engine];
   if (call.verb == Verb::hello) {
     for (channel::Driver* const engine : host_.drivers())
-      lodgings_.emplace_back(*engine, user_, lodgings_.size(), process_);
+      lodgings_.emplace_back(*engine, user_, lodgings_.size(), process_, call_for_review_);
     return greet();
   }
   if (call.verb == Verb::mapped) return on_mapped(call.port != 0);
@@ -150,6 +152,7 @@ Reply Session::serve(const Call& call) {
   } else {
     reply = lodgings_[call.engine].serve(call);
     driver.rouse();
+    call_for_review_();
   }
   return reply;
 }
@@ -185,6 +188,7 @@ void Session::end(std::string_view reason) noexcept {
   readable_.release();
   socket_ = {};
   place_.reset();
+  call_for_review_();
 }
 
 bool Session::review() noexcept {
@@ -194,6 +198,7 @@ bool Session::review() noexcept {
     if (const char* const offence = lodging.offence()) end(offence);
     tidy &= lodging.tidy();
   }
+  if (!tidy || (socket_ && overdue_ != Time::max())) call_for_review_();
   if (socket_ || !tidy) return true;
   // Now, for a handler that is still queued may keep this until after the engines have gone.
   lodgings_.clear();

@@ -8,6 +8,7 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -20,13 +21,14 @@ namespace pollux::service {
 class Session : public std::enable_shared_from_this<Session>, Pinned {
  public:
   Session(boost::asio::io_context& io, channel::Host& host, User& user, pid_t process,
-          Descriptor socket);
+          Descriptor socket, std::function<void()> call_for_review);
   ~Session();
 
   void start() noexcept;
   /// With a reason, logs it and tells the client.
   void end(std::string_view reason = {}) noexcept;
-  /// Looks for what no call announces. False once it has ended and holds nothing.
+  /// Looks for what no call announces. It asks for a review for as long as it needs one. False once
+  /// it has ended and holds nothing.
   [[nodiscard]] bool review() noexcept;
   /// As a `Lodging`'s.
   [[nodiscard]] bool finish_sends() noexcept;
@@ -48,6 +50,7 @@ class Session : public std::enable_shared_from_this<Session>, Pinned {
   channel::Host& host_;
   User& user_;
   pid_t process_;
+  std::function<void()> call_for_review_;
   Descriptor socket_;
   /// Borrows `socket_`.
   boost::asio::posix::stream_descriptor readable_;

@@ -58,6 +58,21 @@ class Bystanders {
   std::optional<Process> client_;
 };
 
+void write_nonsense(Rogue& rogue, unsigned seed) {
+  for (unsigned step = 0; step <= seed % 7; ++step) {
+    for (int sound = 0; sound < 3; ++sound) rogue.write_sound();
+    if (seed % 5 == 1) rogue.write_random();
+    if (seed % 5 > 1) rogue.write_mutated();
+  }
+  if (seed % 5 == 0) {
+    rogue.scribble();
+  } else {
+    // In case all its changes were harmless.
+    rogue.write(channel::Request::packed,
+                std::vector<std::byte>(channel::RingMemory::kMaxBody + 1));
+  }
+}
+
 TEST_CASE("clients that write nonsense to their memory are detached, and harm nobody", "[daemon]") {
   constexpr unsigned kAtOnce = 50;
   const char* const wanted = ::secure_getenv("POLLUX_TEST_ROGUES");
@@ -72,18 +87,7 @@ TEST_CASE("clients that write nonsense to their memory are detached, and harm no
       Rogue& rogue =
           rogues.emplace_back(others.daemon.socket(), seed,
                               seed % 4 == 0 ? Rogue::Opens::group : Rogue::Opens::endpoint);
-      for (unsigned step = 0; step <= seed % 7; ++step) {
-        for (int sound = 0; sound < 3; ++sound) rogue.write_sound();
-        if (seed % 5 == 1) rogue.write_random();
-        if (seed % 5 > 1) rogue.write_mutated();
-      }
-      if (seed % 5 == 0) {
-        rogue.scribble();
-      } else {
-        // In case all its changes were harmless.
-        rogue.write(channel::Request::packed,
-                    std::vector<std::byte>(channel::RingMemory::kMaxBody + 1));
-      }
+      write_nonsense(rogue, seed);
     }
     for (const Rogue& rogue : rogues) reasons.insert(others.check_detached(rogue));
   }
@@ -193,7 +197,7 @@ TEST_CASE("a crowd that never reads cannot use up the port's pool", "[daemon][me
   const bool in_groups = GENERATE(false, true);
   CAPTURE(in_groups);
   const Memif link;
-  const auto options = "--peer-timeout 60 --mbufs 4096";
+  const std::string options = "--peer-timeout 60 --mbufs 4096";
   Daemon here{link.command(POLLUXD, End::server, "") + options};
   Daemon there{link.command(POLLUXD, End::client, "") + options};
   Node deaf = here.attach();

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 #include <csignal>
+#include <thread>
 
 #include "daemon.hpp"
 #include "programs.hpp"
@@ -138,6 +139,22 @@ TEST_CASE("a quota or a port that is used up is named, and comes back", "[daemon
   REQUIRE(endpoint.close() == Status::ok);
   CHECK(other.open(small).address().port == small.port);
   daemon.stop();
+}
+
+TEST_CASE("the control plane sleeps while its clients make no calls", "[daemon]") {
+  Daemon daemon;
+  const Endpoint endpoint = daemon.attach().open();
+  const std::string status = "/proc/" + std::to_string(daemon.process().id()) + "/status";
+  const auto switches = [&] {
+    const std::string text = content_of(status);
+    return text.substr(text.find("voluntary_ctxt_switches"));
+  };
+
+  CHECK_NOTHROW(daemon.process().wait_until("a quiet while", [&] {
+    const std::string before = switches();
+    std::this_thread::sleep_for(std::chrono::milliseconds{250});
+    return switches() == before;
+  }));
 }
 
 TEST_CASE("a client works from user and PID namespaces of its own", "[daemon]") {
