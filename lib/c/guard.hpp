@@ -27,6 +27,7 @@ Result guarded(Call call, Result failure = {}) noexcept {
 /// A handle for what `make` returns, or null.
 template <class Make>
 auto* new_handle(Make make) noexcept {
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `guarded` handles it.
   return guarded([&] { return twin(new auto(make())); });
 }
 

@@ -15,8 +15,9 @@ pollux_sender* pollux_sender_new(pollux_endpoint* endpoint) {
 
 void pollux_sender_free(pollux_sender* sender) { delete twin(sender); }
 
-pollux_status pollux_try_send(pollux_sender* sender, const pollux_peer* peer, const void* data,
-                              size_t size, const pollux_send_options* options) {
+[[gnu::flatten]] pollux_status pollux_try_send(pollux_sender* sender, const pollux_peer* peer,
+                                               const void* data, size_t size,
+                                               const pollux_send_options* options) {
   if (options == nullptr) [[likely]]
     return code(twin(sender)->try_send(*twin(peer), bytes_at(data, size)));
   return code(twin(sender)->try_send(*twin(peer), bytes_at(data, size), *twin(options)));

@@ -26,12 +26,12 @@ class AsioStream {
     return sum_;
   }
 
-  std::size_t with_coroutines() {
+  std::size_t with_coroutines(bool bursts) {
     const auto rethrow = [](const std::exception_ptr& error) {
       if (error) std::rethrow_exception(error);
     };
-    asio::co_spawn(context_, send_every(), rethrow);
-    asio::co_spawn(context_, receive_every(), rethrow);
+    asio::co_spawn(context_, bursts ? send_bursts() : send_every(), rethrow);
+    asio::co_spawn(context_, bursts ? receive_bursts() : receive_every(), rethrow);
     context_.run();
     return sum_;
   }
@@ -63,6 +63,22 @@ class AsioStream {
     }
   }
 
+  asio::awaitable<void> send_bursts() {
+    std::array<Bytes, STREAM_BATCH> burst;
+    burst.fill(kPayload);
+    while (sent_ < kMessages) {
+      const auto batch = std::span{burst}.first(std::min(burst.size(), kMessages - sent_));
+      sent_ += co_await from_.async_send_burst(peer_, batch, asio::use_awaitable);
+    }
+  }
+
+  asio::awaitable<void> receive_bursts() {
+    while (sum_ < kMessages) {
+      const ReceivedBurst received = co_await to_.async_receive_burst(asio::use_awaitable);
+      for (const Message& message : std::get<0>(received)) sum_ += first_byte(message);
+    }
+  }
+
   asio::io_context context_{1};
   Peer peer_;
   AsioEndpoint from_;
@@ -81,7 +97,12 @@ double asio_callbacks(Endpoint from, Endpoint to) {
 
 double asio_coroutines(Endpoint from, Endpoint to) {
   AsioStream stream{std::move(from), std::move(to)};
-  return rate_of([&] { return stream.with_coroutines(); });
+  return rate_of([&] { return stream.with_coroutines(false); });
+}
+
+double asio_coroutine_bursts(Endpoint from, Endpoint to) {
+  AsioStream stream{std::move(from), std::move(to)};
+  return rate_of([&] { return stream.with_coroutines(true); });
 }
 
 }  // namespace pollux::perf

@@ -50,6 +50,7 @@ void compare(Node& node) {
       {"C     try_send, poll", in_c<c_polled>, 4},
       {"C++   send_burst, receive_burst", in_cpp<cpp_bursts>, 6},
       {"C     send_burst, receive_burst", in_c<c_bursts>, 6},
+      {"Asio  coroutines, bursts", asio_coroutine_bursts, 6},
   };
   for (int round = 0; round < kRounds; ++round) {
     for (Row& row : rows) {

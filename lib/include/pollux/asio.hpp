@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include <boost/asio/async_result.hpp>
@@ -43,7 +45,7 @@ class AsioEndpoint {
   /// Sends to one peer are taken in the order in which they started, and wait for no other peer.
   template <class Token>
   auto async_send(const Peer& peer, Bytes bytes, const SendOptions& options, Token&& token) {
-    return initiate<Done>(std::forward<Token>(token), detail::Send{peer, bytes, options});
+    return initiate(std::forward<Token>(token), detail::Send{peer, bytes, options});
   }
   template <class Token>
   auto async_send(const Peer& peer, Bytes bytes, Token&& token) {
@@ -52,27 +54,39 @@ class AsioEndpoint {
   /// Copies nothing. The buffer is freed if the send is refused.
   template <class Token>
   auto async_send(const Peer& peer, Buffer buffer, const SendOptions& options, Token&& token) {
-    return initiate<Done>(std::forward<Token>(token),
-                          detail::Send{peer, {}, options, std::move(buffer)});
+    return initiate(std::forward<Token>(token), detail::Send{peer, {}, options, std::move(buffer)});
   }
   template <class Token>
   auto async_send(const Peer& peer, Buffer buffer, Token&& token) {
     return async_send(peer, std::move(buffer), {}, std::forward<Token>(token));
   }
 
+  /// Sends each as a message, and completes with `(error_code, std::size_t)`: how many were taken,
+  /// which is all unless there is an error. The span and the bytes must last until then.
+  template <class Token>
+  auto async_send_burst(const Peer& peer, std::span<const Bytes> messages, Token&& token) {
+    return initiate<std::size_t>(std::forward<Token>(token),
+                                 detail::Send{peer, {}, {}, {}, messages});
+  }
+
   /// Completes with `(error_code, Received)`: the next message or event. One at a time. A message
-  /// is lent until the next `async_receive`, `async_close` or destruction.
+  /// is lent until the next receive, `async_close` or destruction.
   template <class Token>
   auto async_receive(Token&& token) {
-    return initiate<void(boost::system::error_code, Received)>(std::forward<Token>(token),
-                                                               detail::Listen{});
+    return initiate<Received>(std::forward<Token>(token), detail::Listen{1});
+  }
+  /// The same with `(error_code, ReceivedBurst)`: the messages that are there, or an event.
+  template <class Token>
+  auto async_receive_burst(Token&& token) {
+    return initiate<ReceivedBurst>(std::forward<Token>(token),
+                                   detail::Listen{detail::Backlog::kBurst});
   }
 
   /// Lets the sends that have started drain, and completes with `(error_code)`: what
   /// `Endpoint::close` returns. A receive, and every later operation, completes with `closed`.
   template <class Token>
   auto async_close(Duration timeout, Token&& token) {
-    return initiate<Done>(std::forward<Token>(token), detail::Close{timeout});
+    return initiate(std::forward<Token>(token), detail::Close{timeout});
   }
   template <class Token>
   auto async_close(Token&& token) {
@@ -84,14 +98,14 @@ class AsioEndpoint {
   void cancel() { pump_->cancel(); }
 
  private:
-  using Done = void(boost::system::error_code);
-
-  template <class Signature, class Token, class Request>
-  auto initiate(Token&& token, Request request) {
+  template <class... Result, class Token, class Request>
+  auto initiate(Token&& token, Request&& request) {
     const auto start = [pump = pump_.get()](auto&& handler, Request&& wanted) {
-      pump->start(std::move(wanted), std::forward<decltype(handler)>(handler));
+      pump->template start<Result...>(wanted, std::forward<decltype(handler)>(handler));
     };
-    return boost::asio::async_initiate<Token, Signature>(start, token, std::move(request));
+    using Signature = void(boost::system::error_code, Result...);
+    return boost::asio::async_initiate<Token, Signature>(start, token,
+                                                         std::forward<Request>(request));
   }
 
   std::shared_ptr<detail::Pump> pump_;

@@ -6,6 +6,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <thread>
@@ -139,6 +140,38 @@ TEST_CASE_METHOD(Loop, "a peer that does not read holds up only its own sends", 
 
   CHECK(in_order == kFlood);
   CHECK(sent == std::vector<error_code>(kFlood));
+}
+
+TEST_CASE_METHOD(Loop, "a burst waits for room, and says how much of it was taken", "[asio]") {
+  for (std::size_t i = 0; i < kFlood; ++i)
+    texts.push_back(std::to_string(i) + std::string(1000, ' '));
+  std::vector<Bytes> burst;
+  for (const std::string& text : texts) burst.push_back(as_bytes(text));
+  Outcome outcome;
+  std::size_t taken = 0;
+  const auto note = [&](error_code error, std::size_t count) {
+    outcome = error;
+    taken += count;
+  };
+  alice.async_send_burst(to_bob, burst, note);
+  alice.cancel();
+  run();
+  CHECK(outcome.value() == kAborted);
+  REQUIRE((taken > 0 && taken < kFlood));
+
+  alice.async_send_burst(to_bob, std::span{burst}.subspan(taken), note);
+  std::deque<std::string> arrived;
+  std::function<void(error_code, ReceivedBurst)> collect = [&](error_code /*error*/,
+                                                               const ReceivedBurst& received) {
+    for (const Message& message : std::get<0>(received)) arrived.push_back(text_of(message));
+    if (arrived.size() < kFlood) bob.async_receive_burst(std::ref(collect));
+  };
+  bob.async_receive_burst(std::ref(collect));
+  run();
+
+  CHECK(outcome.value() == error_code{});
+  CHECK(taken == kFlood);
+  CHECK((arrived == texts));
 }
 
 TEST_CASE_METHOD(Loop, "a send that waits can time out, or be cancelled", "[asio]") {

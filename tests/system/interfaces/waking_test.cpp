@@ -43,7 +43,7 @@ void dawdle(std::minstd_rand& random, unsigned window) {
 
 std::size_t race_count() {
   const char* const count = std::getenv("POLLUX_TEST_RACES");
-  return count != nullptr ? std::stoul(count) : 3000;
+  return count != nullptr ? std::stoul(count) : 10'000;
 }
 
 }  // namespace

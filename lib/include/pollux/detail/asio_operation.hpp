@@ -7,6 +7,7 @@
 #include <memory>
 #include <new>
 #include <optional>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -24,6 +25,8 @@ namespace pollux {
 
 /// What `async_receive` hands over.
 using Received = std::variant<Message, Event>;
+/// What `async_receive_burst` does: one message or more, or an event.
+using ReceivedBurst = std::variant<std::span<const Message>, Event>;
 
 namespace detail {
 
@@ -34,9 +37,13 @@ struct Send {
   Peer peer;
   Bytes bytes;
   SendOptions options;
+  /// In place of `bytes`.
   std::optional<Buffer> buffer{};
+  std::optional<std::span<const Bytes>> burst{};
 };
-struct Listen {};
+struct Listen {
+  std::size_t most;
+};
 struct Close {
   Duration timeout;
 };
@@ -55,7 +62,7 @@ class Completion {
   virtual ~Completion() = default;
 
   /// Deletes this, and then calls the handler. The caller runs on the endpoint's executor.
-  virtual void complete(const Received& received) = 0;
+  virtual void complete(const ReceivedBurst& received) = 0;
 
   // A chain of operations reuses a few blocks, so a message costs no call to the heap.
   static void* operator new(std::size_t size) {
@@ -70,6 +77,8 @@ class Completion {
   }
 
   boost::system::error_code error;
+  /// How many messages of a burst were sent.
+  std::size_t taken = 0;
   std::unique_ptr<Completion> next;
 
  private:
@@ -94,33 +103,23 @@ class Completion {
 
 using Pending = std::unique_ptr<Completion>;
 
-template <class Handler, bool Receives>
+/// `Result` is what the handler takes after the error code, if anything.
+template <class Handler, class... Result>
 class CompletionOf final : public Completion {
  public:
-  CompletionOf(Handler handler, const Executor& executor) : handler_{std::move(handler)} {
+  template <class Given>
+  CompletionOf(Given&& handler, const Executor& executor) : handler_{std::forward<Given>(handler)} {
     if constexpr (kHasExecutor) {
       const Own own = boost::asio::get_associated_executor(handler_);
       if constexpr (std::is_same_v<Own, Executor>) {
         if (own == executor) return;
       }
-      work_.emplace(boost::asio::prefer(own, boost::asio::execution::outstanding_work.tracked));
+      work_.emplace(boost::asio::prefer(own, Tracked{}));
     }
   }
 
-  void complete(const Received& received) override {
-    Pending self{this};
-    Handler handler = std::move(handler_);
-    const boost::system::error_code result = error;
-    if constexpr (kHasExecutor) {
-      if (work_) {
-        return boost::asio::dispatch(*work_,
-                                     [handler = std::move(handler), result, received]() mutable {
-                                       call(handler, result, received);
-                                     });
-      }
-    }
-    self.reset();
-    call(handler, result, received);
+  void complete([[maybe_unused]] const ReceivedBurst& received) override {
+    finish(error, result_as<Result>(received)...);
   }
 
  private:
@@ -129,15 +128,34 @@ class CompletionOf final : public Completion {
       !std::is_same_v<boost::asio::associated_executor_t<Handler, Executor>, Executor> ||
       std::is_same_v<boost::asio::associated_executor_t<Handler>, Executor>;
   using Own = boost::asio::associated_executor_t<Handler>;
-  using Work = std::decay_t<decltype(boost::asio::prefer(
-      std::declval<Own>(), boost::asio::execution::outstanding_work.tracked))>;
+  using Tracked = boost::asio::execution::outstanding_work_t::tracked_t;
+  using Work = std::decay_t<decltype(boost::asio::prefer(std::declval<Own>(), Tracked{}))>;
 
-  static void call(Handler& handler, const boost::system::error_code& result,
-                   const Received& received) {
-    if constexpr (Receives) {
-      std::move(handler)(result, received);
+  void finish(boost::system::error_code outcome, Result&&... result) {
+    Pending self{this};
+    if constexpr (kHasExecutor) {
+      if (work_) {
+        return boost::asio::dispatch(*work_,
+                                     [handler = std::move(handler_), outcome, result...]() mutable {
+                                       std::move(handler)(outcome, std::move(result)...);
+                                     });
+      }
+    }
+    Handler handler = std::move(handler_);
+    self.reset();
+    std::move(handler)(outcome, std::move(result)...);
+  }
+
+  template <class Wanted>
+  [[nodiscard]] Wanted result_as(const ReceivedBurst& received) const {
+    if constexpr (std::is_same_v<Wanted, std::size_t>) {
+      return taken;
+    } else if constexpr (std::is_same_v<Wanted, Received>) {
+      if (const auto* event = std::get_if<Event>(&received)) return *event;
+      const std::span<const Message> messages = std::get<0>(received);
+      return messages.empty() ? Received{} : Received{messages.front()};
     } else {
-      std::move(handler)(result);
+      return received;
     }
   }
 

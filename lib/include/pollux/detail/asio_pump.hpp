@@ -33,9 +33,9 @@ class Pump : public std::enable_shared_from_this<Pump> {
   [[nodiscard]] const Executor& executor() const noexcept { return executor_; }
   [[nodiscard]] Endpoint& endpoint() noexcept { return endpoint_; }
 
-  template <class Request, class Handler>
-  void start(Request request, Handler&& handler) {
-    using Typed = CompletionOf<std::decay_t<Handler>, std::is_same_v<Request, Listen>>;
+  template <class... Result, class Request, class Handler>
+  void start(Request& request, Handler&& handler) {
+    using Typed = CompletionOf<std::decay_t<Handler>, Result...>;
     Pending completion = std::make_unique<Typed>(std::forward<Handler>(handler), executor_);
     if (running() != this) [[unlikely]]
       return hand_in(std::move(request), std::move(completion));
@@ -60,8 +60,8 @@ class Pump : public std::enable_shared_from_this<Pump> {
   using TimePoint = SteadyClock::time_point;
   enum class Phase : std::uint8_t { open, detached, closing, closed };
 
-  /// Then the context's other work runs.
-  static constexpr int kStepsPerTurn = 512;
+  /// After this many messages or operations, the context's other work runs.
+  static constexpr std::size_t kStepsPerTurn = 512;
   /// Turns follow each other for this long after the last work: a sleep costs more than that.
   static constexpr std::chrono::microseconds kLinger{50};
   /// The longest pause when the timer stands in for the descriptor.
@@ -130,12 +130,13 @@ class Pump : public std::enable_shared_from_this<Pump> {
     sends_.start(send, std::move(completion));
   }
 
-  void begin(Listen& /*listen*/, Pending completion) {
+  void begin(Listen& listen, Pending completion) {
     if (receiver_) return done_.push(std::move(completion), boost::asio::error::already_started);
     if (phase_ >= Phase::closing || (phase_ == Phase::detached && backlog_.empty())) {
       return done_.push(std::move(completion), Status::closed);
     }
     backlog_.end_loan();
+    wanted_ = listen.most;
     receiver_ = std::move(completion);
   }
 
@@ -180,11 +181,20 @@ class Pump : public std::enable_shared_from_this<Pump> {
 
   bool run_handlers() {
     read();
-    int steps = 0;
-    for (; steps < kStepsPerTurn; ++steps) {
+    std::size_t steps = 0;
+    while (steps < kStepsPerTurn) {
       if (!can_complete() && (steps == 0 || !read())) break;
-      if (!done_.empty()) done_.pop().release()->complete(nothing_);
-      if (receiver_ && !backlog_.empty()) receiver_.release()->complete(backlog_.take());
+      if (!done_.empty()) {
+        Pending completion = done_.pop();
+        steps += std::max<std::size_t>(completion->taken, 1);
+        completion.release()->complete(nothing_);
+      }
+      if (receiver_ && !backlog_.empty()) {
+        const ReceivedBurst received = backlog_.take(wanted_);
+        const auto* const messages = std::get_if<0>(&received);
+        steps += messages != nullptr ? messages->size() : 1;
+        receiver_.release()->complete(received);
+      }
     }
     return steps != 0;
   }
@@ -295,7 +305,8 @@ class Pump : public std::enable_shared_from_this<Pump> {
   Backlog backlog_;
   SendQueues sends_{endpoint_, backlog_, done_};
   Pending receiver_;
-  const Received nothing_{};
+  std::size_t wanted_ = 1;
+  const ReceivedBurst nothing_{};
 
   Pending closer_;
   TimePoint close_by_ = TimePoint::max();

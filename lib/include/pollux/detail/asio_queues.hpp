@@ -15,6 +15,8 @@ namespace pollux::detail {
 /// What has been read from an endpoint and not yet handed over: one burst, after its events.
 class Backlog {
  public:
+  static constexpr std::size_t kBurst = 128;
+
   [[nodiscard]] bool empty() const noexcept { return next_ == count_ && events_.empty(); }
   /// A read ends the loan of the burst before it.
   [[nodiscard]] bool may_read() const noexcept { return empty() && !lent_; }
@@ -29,9 +31,12 @@ class Backlog {
     if (event.kind == Event::Kind::failed) ++failures_;
   }
 
-  [[nodiscard]] Received take() noexcept {
+  [[nodiscard]] ReceivedBurst take(std::size_t most) noexcept {
     lent_ = events_.empty();
-    if (lent_) return messages_[next_++];
+    if (lent_) {
+      const std::size_t first = std::exchange(next_, std::min(next_ + most, count_));
+      return std::span<const Message>{messages_}.subspan(first, next_ - first);
+    }
     const Event event = events_.front();
     events_.pop_front();
     if (event.kind == Event::Kind::failed) --failures_;
@@ -55,7 +60,7 @@ class Backlog {
   }
 
  private:
-  std::array<Message, 128> messages_;
+  std::array<Message, kBurst> messages_;
   std::size_t next_ = 0;
   std::size_t count_ = 0;
   std::deque<Event> events_;
@@ -78,11 +83,13 @@ class SendQueues {
   }
 
   void start(Send& send, Pending completion) {
-    const Status status = has_queue(send.peer.address()) ? Status::would_block : offer(send);
+    const Status status =
+        has_queue(send.peer.address()) ? Status::would_block : offer(send, *completion);
     if (status != Status::would_block) [[likely]]
       return done_.push(std::move(completion), status);
     const TimePoint deadline = steady_deadline(send.options.timeout);
-    queues_[send.peer.address()].push_back({std::move(send), std::move(completion), deadline});
+    std::deque<Waiting>& queue = queues_[send.peer.address()];
+    queue.push_back({std::move(send), std::move(completion), deadline});
     deadline_ = std::min(deadline_, deadline);
     ++waiting_;
   }
@@ -130,9 +137,19 @@ class SendQueues {
     return found != queues_.end() && !found->second.empty();
   }
 
-  Status offer(Send& send) noexcept {
+  Status offer_burst(const Peer& peer, std::span<const Bytes> burst, std::size_t& taken) noexcept {
+    for (;; ++taken) {
+      taken += endpoint_.send_burst(peer, burst.subspan(taken));
+      if (taken == burst.size()) return Status::ok;
+      if (const Status status = endpoint_.try_send(peer, burst[taken]); status != Status::ok)
+        return status;
+    }
+  }
+
+  Status offer(Send& send, Completion& completion) noexcept {
     const SendOptions& options = send.options;
     if (backlog_.has_failure_of(send.peer)) return Status::peer_failed;
+    if (send.burst) return offer_burst(send.peer, *send.burst, completion.taken);
     if (send.buffer) return endpoint_.try_send(send.peer, std::move(*send.buffer), options);
     // The call without options is the quicker one.
     if (options.tag == 0 && !options.notify && !options.confirm) {
@@ -143,7 +160,7 @@ class SendQueues {
 
   void retry(std::deque<Waiting>& queue) {
     for (; !queue.empty(); queue.pop_front()) {
-      const Status status = offer(queue.front().send);
+      const Status status = offer(queue.front().send, *queue.front().completion);
       if (status == Status::would_block) return;
       end(queue.front(), status);
     }
