@@ -8,7 +8,10 @@ unit_sources = files(
   'packet_test.cpp',
   'perf_ledger_test.cpp',
   'port_test.cpp',
+  'receive_interrupt_test.cpp',
   'settings_test.cpp',
+  'sleeper_test.cpp',
+  'stat_test.cpp',
   'time_test.cpp',
   'transport_test.cpp',
   'tree_test.cpp',
@@ -16,6 +19,6 @@ unit_sources = files(
 )
 
 test_programs += executable('unit', unit_sources, perf_ledger_sources,
-  dependencies: [cast_parts, catch2_main, pollux_internals, rapidcheck, spdlog, test_eal],
+  dependencies: [cast_parts, catch2_main, pollux_internals, rapidcheck, spdlog, stat_views, test_eal],
   kwargs: test_program,
 )
