@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace pollux {
 namespace {
@@ -17,6 +18,11 @@ constexpr Duration kLongestProbeGap = 200us;
 /// once would cost a time slice for every message.
 constexpr Duration kHog = 500us;
 static_assert(2 * kLongestProbeGap < kHog, "two threads that poll would take each other for hogs");
+/// How long it goes on probing after the last sign of a neighbour.
+constexpr Duration kSuspicion = 100ms;
+/// Without a sign, it probes only after this long without work. That is above the default
+/// `watchdog` time, so that an engine waits for a consumer that is still polling without a probe.
+constexpr Duration kLoneWait = 12ms;
 /// The core is still shared if one of this many yields has let another thread run.
 constexpr std::uint32_t kYieldsPerCheck = 128;
 
@@ -78,10 +84,13 @@ bool pause_thread(Instant since, Instant deadline, const Clock& clock, Idle idle
   std::this_thread::sleep_for(std::min(idler.naps.nap_end(now), deadline) - now);
   const Instant woke_at = clock.now();
   idler.naps.on_waking(woke_at);
+  idler.backoff.suspect(woke_at);
   // On a busy machine a nap, and with it the wait, can end long after its deadline.
   idler.last_end = std::max(deadline, woke_at);
   return true;
 }
+
+void Backoff::suspect(Instant now) noexcept { suspicious_until_ = now + kSuspicion; }
 
 void Backoff::look(const Clock& clock) noexcept {
   const Instant now = clock.now();
@@ -91,6 +100,8 @@ void Backoff::look(const Clock& clock) noexcept {
 
 void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
   if (sharing_) return yield(clock);
+  if (now - std::max(since, std::exchange(looked_at_, now)) > kHog) suspect(now);
+  if (now > suspicious_until_ && now - since < kLoneWait) return;
   const Duration gap = std::clamp(probed_at_ - since, kFirstProbe, kLongestProbeGap);
   if (now < std::max(since, probed_at_) + gap) return;
   // A probe is a run of yields that is checked after its first.
@@ -103,12 +114,14 @@ void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
 void Backoff::yield(const Clock& clock) noexcept {
   const Instant before = clock.now();
   std::this_thread::yield();
-  probed_at_ = clock.now();
+  looked_at_ = probed_at_ = clock.now();
   if (probed_at_ - before > kHog) {
     sharing_ = false;
+    suspect(probed_at_);
   } else if (++yields_ == kYieldsPerCheck) {
     const long switched = switches();
     sharing_ = switched != switches_before_;
+    if (sharing_) suspect(probed_at_);
     switches_before_ = switched;
     yields_ = 0;
   }

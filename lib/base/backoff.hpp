@@ -10,7 +10,7 @@
 namespace pollux {
 
 /// How one thread polls while it finds nothing: it yields at once if others are waiting for its
-/// core, and otherwise makes a system call only now and then, to find that out.
+/// core, and makes a system call to find that out only when it has cause to suspect it.
 class Backoff {
  public:
   /// For a caller that counts its empty polls, and should not pay for the time on each.
@@ -26,6 +26,9 @@ class Backoff {
   /// For one that knows the time, and has found nothing from `since` to `now`.
   void wait(Instant since, Instant now, const Clock& clock) noexcept;
 
+  /// Another thread may want this core: one has just had it, or ours has just been woken on it.
+  void suspect(Instant now) noexcept;
+
  private:
   static constexpr std::uint64_t kPollsPerLook = 64;
 
@@ -34,7 +37,9 @@ class Backoff {
 
   bool sharing_ = false;
   Instant idle_since_ = kNever;
+  Instant looked_at_;
   Instant probed_at_;
+  Instant suspicious_until_;
   std::uint32_t yields_ = 0;
   long switches_before_ = 0;
 };

@@ -17,6 +17,12 @@ std::uint64_t frames_of(Poller::Drivers drivers) noexcept {
 
 }  // namespace
 
+void Poller::linger() noexcept {
+  const Instant now = clock_->now();
+  awake_until_ = now + kPatience;
+  backoff_.suspect(now);
+}
+
 bool Poller::is_drowsy(Drivers drivers) noexcept {
   const Instant now = clock_->now();
   if (!std::exchange(worked_, false)) {

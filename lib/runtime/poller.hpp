@@ -54,7 +54,7 @@ class Poller {
   }
 
   /// Whoever has roused us may be about to give us work.
-  void linger() noexcept { awake_until_ = clock_->now() + kPatience; }
+  void linger() noexcept;
   [[nodiscard]] bool is_drowsy(Drivers drivers) noexcept;
   void lie_down(Drivers drivers);
   /// Says whether there is still nothing to do.

@@ -77,6 +77,7 @@ void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock, Id
       });
     }
 
+    backoff.suspect(clock.now());
     // Work on one engine must not hide for ever that the application has left another.
     const Instant period_end = clock.now() + NapSchedule::kStayAwake;
     while (!stop.stop_requested()) {

@@ -7,15 +7,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
-from .bench import Bench, BenchError, Floor
+from .bench import Bench, BenchError, Pollux
 from .method import FAST_BELOW_US, Outcome, compare
 from .rows import HUGE_TRANSFER, MIB, ROWS, SETS, Row
 from .sweep import ODD_BOUND, POWER_BOUND, sweep
 
-LINE = "{:<30} {:>11} {:>16} {:>6} {:>9}  {:<5} {:>6}  {}"
+LINE = "{:<30} {:>11} {:>19} {:>6} {:>9}  {:<5} {:>6}  {}"
 HEADING = LINE.format("", "Pollux", "against", "ratio", "target", "state", "rounds", "").rstrip()
 LEGEND = (
-    "raw: the same port with no protocol; pair: Pollux with a core for each process.\n"
+    "raw: the same port with no protocol; pair: Pollux with a core for each process;\n"
+    "loop: with one for the application and one that polls; attached: loop, through polluxd.\n"
     f"state: the machine is fast while a raw round trip takes under {FAST_BELOW_US} us."
 )
 
@@ -78,7 +79,7 @@ def describe_target(outcome: Outcome) -> str:
 def table_line(outcome: Outcome) -> str:
     row = outcome.row
     unit = row.quantity.unit
-    kind = "raw" if isinstance(row.reference, Floor) else "pair"
+    kind = row.reference.layout.name.lower() if isinstance(row.reference, Pollux) else "raw"
     return LINE.format(
         row.title,
         amount(outcome.value, unit),

@@ -74,7 +74,7 @@ TEST_CASE("a frame fires the receive interrupt of vhost, and of virtio", "[port]
 
 TEST_CASE("a driver without receive interrupts starts, and offers none", "[port][idle]") {
   Pool pool = test::make_pool();
-  const Port port{probe("net_ring_no_interrupts", ""), kVirtual, pool};
+  const Port port{probe("net_ring_mute", ""), kVirtual, pool};
 
   CHECK(port.link_is_up());
   CHECK(port.interrupt().fd() < 0);
