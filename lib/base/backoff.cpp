@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <thread>
-#include <utility>
 
 namespace pollux {
 namespace {
@@ -20,8 +19,10 @@ constexpr Duration kHog = 500us;
 static_assert(2 * kLongestProbeGap < kHog, "two threads that poll would take each other for hogs");
 /// How long it goes on probing after the last sign of a neighbour.
 constexpr Duration kSuspicion = 100ms;
-/// Without a sign, it probes only after this long without work. That is above the default
-/// `watchdog` time, so that an engine waits for a consumer that is still polling without a probe.
+/// Without a sign, it probes at most once in that time, in a wait this long: whoever it waits for
+/// may be waiting for its core.
+constexpr Duration kStall = 1ms;
+/// And freely after this, which is above the default `watchdog` time: it is no longer under load.
 constexpr Duration kLoneWait = 12ms;
 /// The core is still shared if one of this many yields has let another thread run.
 constexpr std::uint32_t kYieldsPerCheck = 128;
@@ -100,8 +101,8 @@ void Backoff::look(const Clock& clock) noexcept {
 
 void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
   if (sharing_) return yield(clock);
-  if (now - std::max(since, std::exchange(looked_at_, now)) > kHog) suspect(now);
-  if (now > suspicious_until_ && now - since < kLoneWait) return;
+  const bool stalled = now - since > kStall && now - probed_at_ > kSuspicion;
+  if (now > suspicious_until_ && !stalled && now - since < kLoneWait) return;
   const Duration gap = std::clamp(probed_at_ - since, kFirstProbe, kLongestProbeGap);
   if (now < std::max(since, probed_at_) + gap) return;
   // A probe is a run of yields that is checked after its first.
@@ -114,7 +115,7 @@ void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
 void Backoff::yield(const Clock& clock) noexcept {
   const Instant before = clock.now();
   std::this_thread::yield();
-  looked_at_ = probed_at_ = clock.now();
+  probed_at_ = clock.now();
   if (probed_at_ - before > kHog) {
     sharing_ = false;
     suspect(probed_at_);

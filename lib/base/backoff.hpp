@@ -37,7 +37,6 @@ class Backoff {
 
   bool sharing_ = false;
   Instant idle_since_ = kNever;
-  Instant looked_at_;
   Instant probed_at_;
   Instant suspicious_until_;
   std::uint32_t yields_ = 0;
