@@ -34,7 +34,9 @@ pollux_engine = declare_dependency(link_with: libpollux_engine, dependencies: po
 
 # For programs that use <pollux/asio.hpp> with coroutines, which Boost 1.74 misses in clang.
 asio_coroutines = declare_dependency(
-  compile_args: ['-DBOOST_ASIO_HAS_CO_AWAIT', '-DBOOST_ASIO_HAS_STD_COROUTINE'],
+  compile_args: ['-DBOOST_ASIO_HAS_CO_AWAIT', '-DBOOST_ASIO_HAS_STD_COROUTINE'] +
+    # clang 14 cannot assemble a coroutine with this check.
+    cpp.get_supported_arguments('-fno-sanitize=function'),
   dependencies: threads,
 )
 

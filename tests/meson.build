@@ -22,6 +22,12 @@ test_program = {
   'build_by_default': false,
 }
 
+# Apart, because it replaces malloc and so cannot share a unit with the usual declarations.
+allocations = static_library('allocations', 'support/allocations.cpp',
+  include_directories: internal_includes,
+  build_by_default: false,
+)
+
 test_programs = []
 subdir('unit')
 subdir('system')

@@ -40,9 +40,11 @@ std::size_t cpp_polled(Endpoint& from, Endpoint& to, std::size_t count) {
   const Peer peer{to.address()};
   std::size_t sum = 0;
   const auto add = [&](const Message& message) { sum += first_byte(message); };
-  for (std::size_t sent = 0; sum < count; to.poll(add)) {
+  std::size_t sent = 0;
+  while (sum < count) {
     sent += send_each(from, peer, batch_of(count - sent));
     from.flush();
+    to.poll(add);
   }
   return sum;
 }

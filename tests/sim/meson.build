@@ -19,12 +19,6 @@ sim_sources = files(
   'wire_test.cpp',
 )
 
-# Apart, because it replaces malloc and so cannot share a unit with the usual declarations.
-allocations = static_library('allocations', '../support/allocations.cpp',
-  include_directories: internal_includes,
-  build_by_default: false,
-)
-
 test_programs += executable('sim', sim_sources,
   link_whole: allocations,
   dependencies: [catch2_main, experiments, random_trials, simulator],

@@ -1,6 +1,7 @@
 interface_tests = executable('interfaces',
-  'asio_test.cpp', 'c_test.cpp', 'waking_test.cpp', '../../support/allocations.cpp',
+  'asio_test.cpp', 'c_test.cpp', 'waking_test.cpp',
+  link_whole: allocations,
   dependencies: [catch2_main, pollux_engine, asio_coroutines],
-  override_options: ['optimization=0', 'unity=off'],
+  override_options: ['optimization=0'],
   build_by_default: false,
 )
