@@ -27,6 +27,7 @@ std::atomic<bool> parked{false};
 }  // namespace
 
 void park_interrupt_thread() noexcept {
+  if (parked) return;
   rte_intr_handle* const handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
   // Readable from the start, and never closed: the EAL aborts on a source without its descriptor.
   const bool called = rte_intr_fd_set(handle, eventfd(1, EFD_CLOEXEC)) == 0 &&

@@ -11,6 +11,7 @@
 #include "pmd-glue/af_packet.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
+#include "pmd-glue/interrupt_thread.hpp"
 #include "pmd-glue/net_ring.hpp"
 
 namespace pollux::pmd {
@@ -51,6 +52,9 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }
 }
+
+// That thread can crash in virtio's handler while the port closes.
+Platform::~Platform() { park_interrupt_thread(); }
 
 std::vector<std::string> Platform::prepare_devices(std::vector<std::string> words,
                                                    std::size_t max_frame) {

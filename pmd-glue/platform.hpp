@@ -35,6 +35,7 @@ class Platform : Pinned {
 
   /// Throws `UsageError` or `Error`.
   Platform(std::vector<std::string> eal_arguments, const Needs& needs);
+  ~Platform();
 
   [[nodiscard]] const Eal& eal() const noexcept { return eal_; }
   /// In the EAL's order: PCI devices, then each `--vdev`.
