@@ -103,7 +103,7 @@ std::size_t Dispatcher::on_middle(const net::Datagram& datagram, pmd::Packet& pa
   const auto header = load<Header>(datagram.payload.data());
   const PeerRecord* const peer = context_.peers.find(datagram.route);
   Receiver* const receiver = is_inbound(peer, header.token) ? peer->receiver : nullptr;
-  const bool is_next = receiver != nullptr && receiver->expects(header.seq) &&
+  const bool is_next = receiver != nullptr && receiver->is_new(header.seq) &&
                        datagram.payload.size() == sizeof header + peer->inbound.frame_payload &&
                        !header.has(flag::kConfirm);
   on_frame(datagram, packet);

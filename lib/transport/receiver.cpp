@@ -117,8 +117,8 @@ template void Receiver::on_data<true>(const Frame&, pmd::Packet&, bool) noexcept
 std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
                                 std::span<pmd::Packet> packets) noexcept {
   ++seq;
-  if (seq != received_.missing() || received_.has_hole() || !held_.empty() || confirm_below_ ||
-      head.has_checksum())
+  if (seq != received_.end() || seq - accepted() + packets.size() >= kMaxWindow || !held_.empty() ||
+      confirm_below_ || head.has_checksum())
     return 0;
   const std::size_t body_size = peer_.inbound.frame_payload;
   constexpr std::size_t kBodyAt = MiddleHead::kSize - kMorePadding;
@@ -136,7 +136,7 @@ std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
   if (count == 0) return 0;
   static_cast<void>(landed(count * (body_size - kMorePadding)));
   unacked_ += static_cast<std::uint32_t>(count);
-  if (unacked_ >= context_.parameters.acks.frames) ack_now();
+  if (unacked_ >= context_.parameters.acks.frames || received_.has_hole()) ack_now();
   return count;
 }
 

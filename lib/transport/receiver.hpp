@@ -24,6 +24,7 @@ class Receiver final : public Task {
   template <bool kOrdered>
   void on_data(const Frame& frame, pmd::Packet& packet, bool congested) noexcept;
   [[nodiscard]] bool expects(Seq seq) const noexcept { return seq == received_.missing(); }
+  [[nodiscard]] bool is_new(Seq seq) const noexcept { return seq >= received_.end(); }
   /// Takes from the front of `packets` those that follow frame `seq`, which had `head`, in the
   /// middle of a message. Returns how many.
   [[nodiscard]] std::size_t on_middle(const MiddleHead& head, Seq seq,

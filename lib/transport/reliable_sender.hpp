@@ -283,7 +283,9 @@ class ReliableSender : public Sender {
       if (!may_send(flight->seq)) return false;
       pmd::Packet packet = take_packet();
       if (!packet) return true;
-      flights_.on_resent(*flight, context_.now());
+      // A stale reading would put it before frames that have left already, which would then seem to
+      // have overtaken it.
+      flights_.on_resent(*flight, context_.scheduler.read_clock());
       context_.tally.add(Counter::retransmits);
       ++retransmits_;
       send_flight(std::move(packet), *flight);
