@@ -10,6 +10,7 @@
 #include "daemon.hpp"
 #include "programs.hpp"
 #include "rogue.hpp"
+#include "tests/support/skip.hpp"
 
 namespace pollux::test {
 namespace {
@@ -150,6 +151,8 @@ TEST_CASE("polluxd deletes nothing that is no socket", "[daemon]") {
 }
 
 TEST_CASE("polluxd outlasts a shortage of descriptors without spinning", "[daemon]") {
+  if (std::string_view{SANITIZERS} != "none")
+    SKIP("UBSan needs descriptors of its own to check a call");
   constexpr rlim_t kLimit = 64;
   Command command{"prlimit", "--nofile=40:" + std::to_string(kLimit)};
   std::ranges::copy(portless_daemon(), std::back_inserter(command));

@@ -17,11 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr auto kNoticeWithin = 10s;
-#else
-constexpr auto kNoticeWithin = 3s;
-#endif
+constexpr auto kNoticeWithin = std::string_view{SANITIZERS} == "none" ? 3s : 10s;
 
 TEST_CASE("a client whose server is killed says so and exits 1 within 3 s, in every mode",
           "[memif]") {

@@ -13,6 +13,8 @@ class Society : Pinned {
  public:
   Society(World& world, History& history, Dice& dice)
       : world_{world}, dice_{dice}, roll_{history} {}
+  /// They sign the roll as they go.
+  ~Society() { participants.clear(); }
 
   /// The first at the owner's host creates the group, which blocks. The host must be running.
   Participant& enter(Host& host, const Charter& charter, const MemberOptions& options);
