@@ -10,6 +10,8 @@
 
 #include "perf/timing/ticks.hpp"
 
+#include "pmd-glue/interrupt_thread.hpp"
+
 namespace pollux::perf {
 namespace {
 
@@ -53,6 +55,8 @@ RawPort::RawPort(std::size_t frame_bytes) {
 }
 
 RawPort::~RawPort() {
+  // If the peer closes at the same moment, that thread frees memif's memory too.
+  pmd::park_interrupt_thread();
   rte_eth_dev_stop(id_);
   rte_eth_dev_close(id_);
 }
