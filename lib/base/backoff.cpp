@@ -24,6 +24,11 @@ constexpr Duration kSuspicion = 100ms;
 constexpr Duration kStall = 1ms;
 /// And freely after this, which is above the default `watchdog` time: it is no longer under load.
 constexpr Duration kLoneWait = 12ms;
+/// On a shared core a thread waits for as long as a running thread takes to answer its work, and
+/// after a yield for as long as another core takes to switch threads. Without that, two threads
+/// that talk across cores keep missing each other's turns.
+constexpr Duration kAnswer = 1us;
+constexpr Duration kSwitch = 5us;
 /// The core is still shared if one of this many yields has let another thread run.
 constexpr std::uint32_t kYieldsPerCheck = 128;
 
@@ -100,7 +105,10 @@ void Backoff::look(const Clock& clock) noexcept {
 }
 
 void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
-  if (sharing_) return yield(clock);
+  if (sharing_) {
+    if (now >= (since > probed_at_ ? since + kAnswer : probed_at_ + kSwitch)) yield(clock);
+    return;
+  }
   const bool stalled = now - since > kStall && now - probed_at_ > kSuspicion;
   if (now > suspicious_until_ && !stalled && now - since < kLoneWait) return;
   const Duration gap = std::clamp(probed_at_ - since, kFirstProbe, kLongestProbeGap);

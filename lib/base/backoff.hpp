@@ -9,18 +9,15 @@
 
 namespace pollux {
 
-/// How one thread polls while it finds nothing: it yields at once if others are waiting for its
+/// How one thread polls while it finds nothing: it soon yields if others are waiting for its
 /// core, and makes a system call to find that out only when it has cause to suspect it.
 class Backoff {
  public:
   /// For a caller that counts its empty polls, and should not pay for the time on each.
   void relax(std::uint64_t streak, const Clock& clock) noexcept {
-    if (streak < kPollsPerLook) idle_since_ = kNever;
-    if (sharing_) [[unlikely]] {
-      yield(clock);
-    } else if (streak % kPollsPerLook == kPollsPerLook - 1) [[unlikely]] {
+    if (streak == 1) idle_since_ = kNever;
+    if (sharing_ || streak % kPollsPerLook == kPollsPerLook - 1) [[unlikely]]
       look(clock);
-    }
   }
 
   /// For one that knows the time, and has found nothing from `since` to `now`.
