@@ -23,6 +23,10 @@ class Reassembler {
   /// Null between messages.
   [[nodiscard]] Landing* landing() const noexcept { return landing_; }
   [[nodiscard]] bool covers(Seq seq) const noexcept { return seq - first_ < frames_; }
+  [[nodiscard]] bool is_followed_by(Seq seq) const noexcept {
+    return frames_ != 0 && seq - first_ == frames_;
+  }
+  [[nodiscard]] bool is_whole() const noexcept { return frames_ != 0 && landing_->missing == 0; }
 
   /// The frames of a message whose first has `head` bytes before `length` of its `size`. 0 if that
   /// cannot be.

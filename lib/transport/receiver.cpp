@@ -16,13 +16,16 @@ Receiver::Receiver(Context& context, PeerRecord& peer) noexcept
       received_{context.bitmaps, peer.inbound.next},
       held_{context.held_frames, peer.mailbox.budget},
       message_{peer.inbound.frame_payload},
+      following_{peer.inbound.frame_payload},
       arrived_at_{context.now()},
       next_look_{context.now() + kLinger} {
   context.scheduler.expire_by(*this, next_look_);
 }
 
 Receiver::~Receiver() {
-  if (message_.landing() != nullptr) mailbox_.abandon(message_.finish());
+  for (Reassembler* const message : {&following_, &message_}) {
+    if (message->landing() != nullptr) mailbox_.abandon(message->finish());
+  }
 }
 
 [[gnu::always_inline]] inline Receiver::Verdict Receiver::deliver(Bytes packed, pmd::Packet& packet,
@@ -36,10 +39,12 @@ Receiver::~Receiver() {
                                                                        : Verdict::no_room;
 }
 
-inline Receiver::Verdict Receiver::landed(std::size_t bytes) noexcept {
-  const Landing& landing = *message_.landing();
-  if (landing.memory != nullptr) context_.tally.add(Counter::bytes_copied, bytes);
-  if (landing.missing == 0) mailbox_.complete(peer_, message_.finish());
+inline Receiver::Verdict Receiver::landed(const Reassembler& message, std::size_t bytes) noexcept {
+  if (message.landing()->memory != nullptr) context_.tally.add(Counter::bytes_copied, bytes);
+  while (message_.is_whole()) {
+    mailbox_.complete(peer_, message_.finish());
+    if (following_.landing() != nullptr) std::swap(message_, following_);
+  }
   return Verdict::used;
 }
 
@@ -48,11 +53,11 @@ inline Receiver::Verdict Receiver::landed(std::size_t bytes) noexcept {
                                                               bool may_deliver,
                                                               bool forced) noexcept {
   const FrameType type = frame.header.type();
-  if (message_.covers(frame.header.seq)) {
+  if (Reassembler* const message = message_with(frame.header.seq)) {
     if (type != FrameType::more) [[unlikely]]
       return reject(Counter::drop_type);
-    if (!message_.place(frame.header.seq, frame.body, packet)) return reject(Counter::drop_length);
-    return landed(frame.body.size() - kMorePadding);
+    if (!message->place(frame.header.seq, frame.body, packet)) return reject(Counter::drop_length);
+    return landed(*message, frame.body.size() - kMorePadding);
   }
   if (type == FrameType::packed) return deliver(frame.body, packet, may_deliver, forced);
   if (type != FrameType::more) return use_begin(frame, packet, in_turn, may_deliver, forced);
@@ -120,21 +125,22 @@ std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
   if (seq != received_.end() || seq - accepted() + packets.size() >= kMaxWindow || !held_.empty() ||
       confirm_below_ || head.has_checksum())
     return 0;
+  Reassembler* const message = message_with(seq);
+  if (message == nullptr) return 0;
   const std::size_t body_size = peer_.inbound.frame_payload;
   constexpr std::size_t kBodyAt = MiddleHead::kSize - kMorePadding;
   std::size_t count = 0;
   // The last frame completes the message, and so takes the usual way.
-  for (; count < packets.size() && message_.covers(seq) && message_.covers(seq + 1);
-       ++count, ++seq) {
+  for (; count < packets.size() && message->covers(seq + 1); ++count, ++seq) {
     pmd::Packet& packet = packets[count];
     if (packet.bytes().size() != kBodyAt + body_size || !head.matches(packet, seq) ||
-        !message_.place(seq, packet.bytes().subspan(kBodyAt), packet)) {
+        !message->place(seq, packet.bytes().subspan(kBodyAt), packet)) {
       break;
     }
     received_.add(seq);
   }
   if (count == 0) return 0;
-  static_cast<void>(landed(count * (body_size - kMorePadding)));
+  static_cast<void>(landed(*message, count * (body_size - kMorePadding)));
   unacked_ += static_cast<std::uint32_t>(count);
   if (unacked_ >= context_.parameters.acks.frames || received_.has_hole()) ack_now();
   return count;
@@ -162,13 +168,15 @@ std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
     offer.remote = &remote;
     if (!remote.is_sound(offer.size)) return reject(Counter::drop_type);
   }
-  if (!in_turn) return Verdict::early;
-  if (message_.landing() != nullptr) return reject(Counter::drop_type);
+  // Operations touch memory as they land, so only a message may start before the last has ended.
+  if (!in_turn && (is_remote || !message_.is_followed_by(offer.first))) return Verdict::early;
+  Reassembler& message = in_turn ? message_ : following_;
+  if (message.landing() != nullptr) return reject(Counter::drop_type);
   Landing* const landing = mailbox_.begin(peer_, offer);
   // It waits with the rest of its first window, which saves sending all that again.
   if (landing == nullptr) return Verdict::early;
-  message_.begin(*landing, offer, bytes, packet);
-  return landed(bytes.size());
+  message.begin(*landing, offer, bytes, packet);
+  return landed(message, bytes.size());
 }
 
 Receiver::Verdict Receiver::reject(Counter cause) noexcept {
@@ -179,7 +187,9 @@ Receiver::Verdict Receiver::reject(Counter cause) noexcept {
 [[gnu::noinline]] void Receiver::use_held() noexcept {
   while (!held_.empty()) {
     const bool in_turn = held_.first() < received_.missing();
-    if (!in_turn && !message_.covers(held_.first())) return;
+    if (!in_turn && message_with(held_.first()) == nullptr &&
+        !message_.is_followed_by(held_.first()))
+      return;
     const Verdict verdict = use(held_.front().frame, held_.front().packet, in_turn, in_turn, true);
     if (verdict == Verdict::early) return;
     if (verdict == Verdict::malformed) {

@@ -23,7 +23,7 @@ class Receiver final : public Task {
   /// `kOrdered` is the flow's mode. Without it, only the parts of large messages ever wait.
   template <bool kOrdered>
   void on_data(const Frame& frame, pmd::Packet& packet, bool congested) noexcept;
-  [[nodiscard]] bool expects(Seq seq) const noexcept { return seq == received_.missing(); }
+
   [[nodiscard]] bool is_new(Seq seq) const noexcept { return seq >= received_.end(); }
   /// Takes from the front of `packets` those that follow frame `seq`, which had `head`, in the
   /// middle of a message. Returns how many.
@@ -32,7 +32,7 @@ class Receiver final : public Task {
   /// Delivers a frame of one message if nothing about it or the flow is unusual. `plan_ack` must
   /// follow.
   [[nodiscard, gnu::always_inline]] bool take_lone(Seq seq, pmd::Packet& packet) noexcept {
-    if (!expects(seq) || !is_calm() || confirm_below_ ||
+    if (seq != expected() || !is_calm() || confirm_below_ ||
         !mailbox_.deliver({sender_, packet.bytes().subspan(offsetof(LoneHead, length)), 1},
                           packet)) {
       return false;
@@ -104,7 +104,11 @@ class Receiver final : public Task {
   Verdict use_begin(const Frame& frame, pmd::Packet& packet, bool in_turn, bool may_deliver,
                     bool forced) noexcept;
   Verdict deliver(Bytes packed, pmd::Packet& packet, bool may_deliver, bool forced) noexcept;
-  Verdict landed(std::size_t bytes) noexcept;
+  [[nodiscard]] Reassembler* message_with(Seq seq) noexcept {
+    if (message_.covers(seq)) return &message_;
+    return following_.covers(seq) ? &following_ : nullptr;
+  }
+  Verdict landed(const Reassembler& message, std::size_t bytes) noexcept;
   Verdict reject(Counter cause) noexcept;
   void use_held() noexcept;
   void follow_confirmations(const Header* arrived) noexcept;
@@ -120,6 +124,8 @@ class Receiver final : public Task {
   DuplicateFilter received_;
   ReorderBuffer held_;
   Reassembler message_;
+  /// The next message, while a repair of `message_` is on its way.
+  Reassembler following_;
 
   std::uint32_t unacked_ = 0;
   /// For the next acknowledgement.

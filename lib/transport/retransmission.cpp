@@ -24,7 +24,7 @@ Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
   for (auto before = flights_.before_begin(); std::next(before) != flights_.end();) {
     Flight& flight = *std::next(before);
     if (flight.seq >= end) break;
-    split(flight, flight.seq < ack.below ? ack.below - flight.seq : 1);
+    split(flight, ack.alike_from(flight.seq, flight.frames));
     if (!ack.covers(flight.seq)) {
       ++before;
       continue;

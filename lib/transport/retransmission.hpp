@@ -51,6 +51,14 @@ struct Acknowledgement {
                            (std::to_integer<unsigned>(bitmap[bit / 8]) >> bit % 8 & 1U) != 0);
   }
 
+  /// How many frames from `seq` on, up to `most`, have fared as that one has.
+  [[nodiscard]] std::uint32_t alike_from(Seq seq, std::uint32_t most) const noexcept {
+    if (seq < below) return below - seq;
+    std::uint32_t count = 1;
+    while (count < most && covers(seq + count) == covers(seq)) ++count;
+    return count;
+  }
+
   Seq below;
   std::uint32_t credit = 0;
   Duration delay{};
