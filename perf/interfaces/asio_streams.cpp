@@ -12,6 +12,34 @@ namespace {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
+void rethrow(const std::exception_ptr& error) {
+  if (error) std::rethrow_exception(error);
+}
+
+asio::awaitable<Status> ready_send(Endpoint& from, const Peer& peer) {
+  co_return from.try_send(peer, kPayload);
+}
+
+asio::awaitable<Received> ready_receive(const Message& message) { co_return message; }
+
+/// `cpp_single`, with an `awaitable` that is ready for each send and each receive. No adapter.
+asio::awaitable<void> stream_ready(Endpoint& from, Endpoint& to, std::size_t& sum) {
+  const Peer peer{to.address()};
+  std::array<Message, STREAM_BATCH> messages;
+  for (std::size_t sent = 0; sum < kMessages;) {
+    for (const std::size_t end = std::min(sent + STREAM_BATCH, kMessages); sent < end; ++sent) {
+      const Status status = co_await ready_send(from, peer);
+      if (status != Status::ok) break;
+    }
+    from.flush();
+    const std::size_t count = to.receive_burst(messages);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Received received = co_await ready_receive(messages[i]);
+      sum += first_byte(std::get<Message>(received));
+    }
+  }
+}
+
 class AsioStream {
  public:
   AsioStream(Endpoint from, Endpoint to)
@@ -27,9 +55,6 @@ class AsioStream {
   }
 
   std::size_t with_coroutines(bool bursts) {
-    const auto rethrow = [](const std::exception_ptr& error) {
-      if (error) std::rethrow_exception(error);
-    };
     asio::co_spawn(context_, bursts ? send_bursts() : send_every(), rethrow);
     asio::co_spawn(context_, bursts ? receive_bursts() : receive_every(), rethrow);
     context_.run();
@@ -98,6 +123,16 @@ double asio_callbacks(Endpoint from, Endpoint to) {
 double asio_coroutines(Endpoint from, Endpoint to) {
   AsioStream stream{std::move(from), std::move(to)};
   return rate_of([&] { return stream.with_coroutines(false); });
+}
+
+double asio_ready_awaitables(Endpoint from, Endpoint to) {
+  asio::io_context context{1};
+  return rate_of([&] {
+    std::size_t sum = 0;
+    asio::co_spawn(context, stream_ready(from, to, sum), rethrow);
+    context.run();
+    return sum;
+  });
 }
 
 double asio_coroutine_bursts(Endpoint from, Endpoint to) {

@@ -46,11 +46,12 @@ void compare(Node& node) {
       {"C     try_send, receive_burst", in_c<c_single>, 0},
       {"Asio  callbacks", asio_callbacks, 0},
       {"Asio  coroutines", asio_coroutines, 0},
-      {"C++   try_send, poll", in_cpp<cpp_polled>, 4},
-      {"C     try_send, poll", in_c<c_polled>, 4},
-      {"C++   send_burst, receive_burst", in_cpp<cpp_bursts>, 6},
-      {"C     send_burst, receive_burst", in_c<c_bursts>, 6},
-      {"Asio  coroutines, bursts", asio_coroutine_bursts, 6},
+      {"Asio  awaitables, no adapter", asio_ready_awaitables, 0},
+      {"C++   try_send, poll", in_cpp<cpp_polled>, 5},
+      {"C     try_send, poll", in_c<c_polled>, 5},
+      {"C++   send_burst, receive_burst", in_cpp<cpp_bursts>, 7},
+      {"C     send_burst, receive_burst", in_c<c_bursts>, 7},
+      {"Asio  coroutines, bursts", asio_coroutine_bursts, 7},
   };
   for (int round = 0; round < kRounds; ++round) {
     for (Row& row : rows) {

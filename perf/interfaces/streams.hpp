@@ -32,6 +32,7 @@ std::size_t cpp_polled(Endpoint& from, Endpoint& to, std::size_t count);
 std::size_t cpp_bursts(Endpoint& from, Endpoint& to, std::size_t count);
 double asio_callbacks(Endpoint from, Endpoint to);
 double asio_coroutines(Endpoint from, Endpoint to);
+double asio_ready_awaitables(Endpoint from, Endpoint to);
 double asio_coroutine_bursts(Endpoint from, Endpoint to);
 
 }  // namespace pollux::perf

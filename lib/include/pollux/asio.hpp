@@ -5,9 +5,7 @@
 #include <span>
 #include <utility>
 
-#include <boost/asio/async_result.hpp>
-
-#include <pollux/detail/asio_pump.hpp>
+#include <pollux/detail/asio_await.hpp>
 #include <pollux/endpoint.hpp>
 
 namespace pollux {
@@ -45,7 +43,7 @@ class AsioEndpoint {
   /// Sends to one peer are taken in the order in which they started, and wait for no other peer.
   template <class Token>
   auto async_send(const Peer& peer, Bytes bytes, const SendOptions& options, Token&& token) {
-    return initiate(std::forward<Token>(token), detail::Send{peer, bytes, options});
+    return detail::send_one(*pump_, std::forward<Token>(token), peer, bytes, options);
   }
   template <class Token>
   auto async_send(const Peer& peer, Bytes bytes, Token&& token) {
@@ -54,7 +52,7 @@ class AsioEndpoint {
   /// Copies nothing. The buffer is freed if the send is refused.
   template <class Token>
   auto async_send(const Peer& peer, Buffer buffer, const SendOptions& options, Token&& token) {
-    return initiate(std::forward<Token>(token), detail::Send{peer, {}, options, std::move(buffer)});
+    return detail::send_one(*pump_, std::forward<Token>(token), peer, std::move(buffer), options);
   }
   template <class Token>
   auto async_send(const Peer& peer, Buffer buffer, Token&& token) {
@@ -65,28 +63,28 @@ class AsioEndpoint {
   /// which is all unless there is an error. The span and the bytes must last until then.
   template <class Token>
   auto async_send_burst(const Peer& peer, std::span<const Bytes> messages, Token&& token) {
-    return initiate<std::size_t>(std::forward<Token>(token),
-                                 detail::Send{peer, {}, {}, {}, messages});
+    return detail::initiate<std::size_t>(*pump_, std::forward<Token>(token),
+                                         detail::Send{peer, {}, {}, {}, messages});
   }
 
   /// Completes with `(error_code, Received)`: the next message or event. One at a time. A message
   /// is lent until the next receive, `async_close` or destruction.
   template <class Token>
   auto async_receive(Token&& token) {
-    return initiate<Received>(std::forward<Token>(token), detail::Listen{1});
+    return detail::receive_one(*pump_, std::forward<Token>(token));
   }
   /// The same with `(error_code, ReceivedBurst)`: the messages that are there, or an event.
   template <class Token>
   auto async_receive_burst(Token&& token) {
-    return initiate<ReceivedBurst>(std::forward<Token>(token),
-                                   detail::Listen{detail::Backlog::kBurst});
+    return detail::initiate<ReceivedBurst>(*pump_, std::forward<Token>(token),
+                                           detail::Listen{detail::Backlog::kBurst});
   }
 
   /// Lets the sends that have started drain, and completes with `(error_code)`: what
   /// `Endpoint::close` returns. A receive, and every later operation, completes with `closed`.
   template <class Token>
   auto async_close(Duration timeout, Token&& token) {
-    return initiate(std::forward<Token>(token), detail::Close{timeout});
+    return detail::initiate(*pump_, std::forward<Token>(token), detail::Close{timeout});
   }
   template <class Token>
   auto async_close(Token&& token) {
@@ -98,16 +96,6 @@ class AsioEndpoint {
   void cancel() { pump_->cancel(); }
 
  private:
-  template <class... Result, class Token, class Request>
-  auto initiate(Token&& token, Request&& request) {
-    const auto start = [pump = pump_.get()](auto&& handler, Request&& wanted) {
-      pump->template start<Result...>(wanted, std::forward<decltype(handler)>(handler));
-    };
-    using Signature = void(boost::system::error_code, Result...);
-    return boost::asio::async_initiate<Token, Signature>(start, token,
-                                                         std::forward<Request>(request));
-  }
-
   std::shared_ptr<detail::Pump> pump_;
 };
 

@@ -4,6 +4,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
 #include <deque>
@@ -12,6 +13,8 @@
 #include <thread>
 
 #include "node.hpp"
+#include "tests/support/scratch.hpp"
+#include "tests/system/process.hpp"
 
 namespace pollux::test {
 namespace {
@@ -51,6 +54,15 @@ struct Loop {
   void run_until(const std::function<bool()>& done) {
     context.restart();
     while (!done()) REQUIRE(context.run_one_for(kPatience) == 1);
+  }
+  /// Runs `body` to its end. Its first operation has to wait for a turn, and the rest need not.
+  void run(std::function<asio::awaitable<void>()> body) {
+    bool ended = false;
+    asio::co_spawn(context, std::move(body), [&](const std::exception_ptr& error) {
+      if (error) std::rethrow_exception(error);
+      ended = true;
+    });
+    run_until([&] { return ended; });
   }
   /// Starts more sends than there is room for, and returns once the rest waits.
   void flood() {
@@ -219,6 +231,121 @@ TEST_CASE_METHOD(Loop, "an endless chain of operations lets other work run", "[a
   alice.async_send(Peer{}, Bytes{}, std::ref(chain));
   run();
   CHECK(links < 1000);
+}
+
+TEST_CASE_METHOD(Loop, "a coroutine goes on at once, but not for long", "[asio]") {
+  std::size_t links = 0;
+  std::optional<std::size_t> at_handler;
+  std::optional<std::size_t> at_other_work;
+  run([&]() -> asio::awaitable<void> {
+    error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    co_await alice.async_send(Peer{}, Bytes{}, token);
+    alice.async_send(Peer{}, Bytes{}, [&](error_code /*error*/) { at_handler = links; });
+    asio::post(context, [&] { at_other_work = links; });
+    for (; links < 2000; ++links) co_await alice.async_send(Peer{}, Bytes{}, token);
+  });
+  CHECK(at_handler.value() == 128);
+  CHECK(at_other_work.value() <= 512 + 128);
+}
+
+TEST_CASE_METHOD(Loop, "a coroutine that goes on at once is told of errors", "[asio]") {
+  run([&]() -> asio::awaitable<void> {
+    error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    co_await alice.async_send(to_bob, Bytes{}, token);
+    co_await alice.async_send(Peer{}, Bytes{}, token);
+    CHECK(error == Status::invalid_peer);
+    co_await alice.async_send(to_bob, alice.endpoint().allocate(100), token);
+    CHECK_FALSE(error);
+    try {
+      co_await alice.async_send(Peer{}, Bytes{}, asio::use_awaitable);
+    } catch (const boost::system::system_error& thrown) {
+      error = thrown.code();
+    }
+    CHECK(error == Status::invalid_peer);
+    alice.async_close(0s, asio::detached);
+    co_await alice.async_send(to_bob, Bytes{}, token);
+    CHECK(error == Status::closed);
+  });
+}
+
+TEST_CASE_METHOD(Loop, "a message that is there does not bend the rules of receiving", "[asio]") {
+  for (const char* text : {"1", "2", "3", "4"})
+    REQUIRE(alice.endpoint().send(to_bob, as_bytes(text)) == Status::ok);
+  std::string heard;
+  run([&]() -> asio::awaitable<void> {
+    error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    heard += text_of(co_await bob.async_receive(token));
+    bob.async_receive([&](error_code /*error*/, const Received& got) { heard += text_of(got); });
+    co_await bob.async_receive(token);
+    CHECK(error == asio::error::already_started);
+    while (heard.size() < 2) co_await bob.async_send(Peer{}, Bytes{}, token);
+    heard += text_of(co_await bob.async_receive(token));
+    CHECK_FALSE(error);
+    bob.async_close(0s, asio::detached);
+    co_await bob.async_receive(token);
+    CHECK(error == Status::closed);
+  });
+  CHECK(heard == "123");
+}
+
+TEST_CASE_METHOD(Loop, "a coroutine's sends wait for room, and overtake none", "[asio]") {
+  for (std::size_t i = 0; i < kFlood; ++i)
+    texts.push_back(std::to_string(i) + std::string(1000, ' '));
+  Outcome heard;
+  alice.async_receive(into(heard));
+  asio::co_spawn(context, receive_flood(), asio::detached);
+  run([&]() -> asio::awaitable<void> {
+    for (std::size_t i = 0; i < kFlood; ++i) {
+      if (i % 3 == 0) {
+        alice.async_send(to_bob, as_bytes(texts[i]), asio::detached);
+      } else {
+        co_await alice.async_send(to_bob, as_bytes(texts[i]), asio::use_awaitable);
+      }
+    }
+  });
+  run_until([&] { return in_order == kFlood; });
+  alice.cancel();
+  run();
+  // No `writable` event got out.
+  CHECK(heard.value() == kAborted);
+}
+
+TEST_CASE_METHOD(Loop, "a daemon's end is one event, and then all is closed", "[asio]") {
+  const Scratch scratch;
+  const std::string socket = scratch / "socket";
+  std::optional<Process> daemon;
+  daemon.emplace(Command{POLLUXD, "--no-pci", "--", "--socket", socket}).await("ready at");
+  Node attached = Node::attach(socket);
+  alice = {context.get_executor(), attached.open(kStrict)};
+  bob = {context.get_executor(), attached.open(kStrict)};
+  to_bob = Peer{bob.endpoint().address()};
+  flood();
+  context.run_for(20ms);
+  REQUIRE(sent.size() < kFlood);
+
+  daemon.reset();
+
+  SECTION("while a receive waits") {}
+  SECTION("while only sends wait") { run(); }
+  run([&]() -> asio::awaitable<void> {
+    const Event event = std::get<Event>(co_await alice.async_receive(asio::use_awaitable));
+    CHECK(event.kind == Event::Kind::detached);
+    CHECK(event.cause == Cause::daemon_lost);
+    error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    co_await alice.async_receive(token);
+    CHECK(error == Status::closed);
+    co_await alice.async_send(to_bob, Bytes{}, token);
+    CHECK(error == Status::closed);
+    co_await alice.async_close(token);
+    CHECK(error == Status::outcome_unknown);
+  });
+  run();
+  REQUIRE(sent.size() == kFlood);
+  CHECK(sent.back() == Status::closed);
 }
 
 TEST_CASE_METHOD(Loop, "a failure arrives as an event, or else as the result of close", "[asio]") {

@@ -41,6 +41,13 @@ struct Send {
   std::optional<Buffer> buffer{};
   std::optional<std::span<const Bytes>> burst{};
 };
+[[nodiscard]] inline Send send_of(const Peer& peer, Bytes bytes, const SendOptions& options) {
+  return {peer, bytes, options};
+}
+[[nodiscard]] inline Send send_of(const Peer& peer, Buffer buffer, const SendOptions& options) {
+  return {peer, {}, options, std::move(buffer)};
+}
+
 struct Listen {
   std::size_t most;
 };

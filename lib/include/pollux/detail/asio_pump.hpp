@@ -43,6 +43,22 @@ class Pump : public std::enable_shared_from_this<Pump> {
     begin(request, std::move(completion));
   }
 
+  /// For a coroutine, which goes on without a handler. After `would_block` it must `start` the
+  /// send.
+  template <class Payload>
+  [[nodiscard]] Status send_at_once(const Peer& peer, Payload& payload,
+                                    const SendOptions& options) {
+    if (!may_go_on() || can_receive()) return Status::would_block;
+    ++steps_;
+    return sends_.try_send(peer, payload, options);
+  }
+  /// The same. After null it must `start` the receive.
+  [[nodiscard]] const Message* receive_at_once() {
+    if (!may_go_on() || receiver_) return nullptr;
+    ++steps_;
+    return backlog_.take_message();
+  }
+
   void cancel() {
     abort_pending();
     if (running() != this) post_turn();
@@ -62,6 +78,8 @@ class Pump : public std::enable_shared_from_this<Pump> {
 
   /// After this many messages or operations, the context's other work runs.
   static constexpr std::size_t kStepsPerTurn = 512;
+  /// After this many operations that completed at once, the endpoint's other handlers run.
+  static constexpr std::size_t kStepsPerHandler = Backlog::kBurst;
   /// Turns follow each other for this long after the last work: a sleep costs more than that.
   static constexpr std::chrono::microseconds kLinger{50};
   /// The longest pause when the timer stands in for the descriptor.
@@ -95,6 +113,12 @@ class Pump : public std::enable_shared_from_this<Pump> {
   static Pump*& running() noexcept {
     thread_local Pump* pump = nullptr;
     return pump;
+  }
+
+  [[nodiscard]] bool may_go_on() {
+    if (running() != this) return false;
+    take_in();
+    return steps_ < yield_at_ && phase_ == Phase::open;
   }
 
   /// Outside a turn we may be on any thread.
@@ -181,27 +205,31 @@ class Pump : public std::enable_shared_from_this<Pump> {
 
   bool run_handlers() {
     read();
-    std::size_t steps = 0;
-    while (steps < kStepsPerTurn) {
-      if (!can_complete() && (steps == 0 || !read())) break;
+    steps_ = 0;
+    while (steps_ < kStepsPerTurn) {
+      if (!can_complete() && (steps_ == 0 || !read())) break;
       if (!done_.empty()) {
         Pending completion = done_.pop();
-        steps += std::max<std::size_t>(completion->taken, 1);
-        completion.release()->complete(nothing_);
+        const std::size_t steps = std::max<std::size_t>(completion->taken, 1);
+        run(std::move(completion), nothing_, steps);
       }
-      if (receiver_ && !backlog_.empty()) {
+      if (can_receive()) {
         const ReceivedBurst received = backlog_.take(wanted_);
         const auto* const messages = std::get_if<0>(&received);
-        steps += messages != nullptr ? messages->size() : 1;
-        receiver_.release()->complete(received);
+        run(std::move(receiver_), received, messages != nullptr ? messages->size() : 1);
       }
     }
-    return steps != 0;
+    return steps_ != 0;
   }
 
-  [[nodiscard]] bool can_complete() const noexcept {
-    return !done_.empty() || (receiver_ && !backlog_.empty());
+  void run(Pending completion, const ReceivedBurst& received, std::size_t steps) {
+    steps_ += steps;
+    yield_at_ = steps_ + kStepsPerHandler;
+    completion.release()->complete(received);
   }
+
+  [[nodiscard]] bool can_receive() const noexcept { return receiver_ && !backlog_.empty(); }
+  [[nodiscard]] bool can_complete() const noexcept { return !done_.empty() || can_receive(); }
   [[nodiscard]] bool wants_to_read() const noexcept {
     return (receiver_ || !sends_.empty()) && backlog_.may_read();
   }
@@ -298,6 +326,8 @@ class Pump : public std::enable_shared_from_this<Pump> {
   bool posted_ = false;
   bool awaits_bell_ = false;
   bool awaits_timer_ = false;
+  std::size_t steps_ = 0;
+  std::size_t yield_at_ = 0;
   TimePoint worked_at_ = SteadyClock::now();
 
   Phase phase_ = Phase::open;

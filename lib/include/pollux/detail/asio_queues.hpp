@@ -42,6 +42,12 @@ class Backlog {
     if (event.kind == Event::Kind::failed) --failures_;
     return event;
   }
+  /// Null unless a message is next.
+  [[nodiscard]] const Message* take_message() noexcept {
+    if (next_ == count_ || !events_.empty()) return nullptr;
+    lent_ = true;
+    return &messages_[next_++];
+  }
   void end_loan() noexcept { lent_ = false; }
 
   /// The endpoint counts a failure as told once it is read. A send before the application hears of
@@ -80,6 +86,17 @@ class SendQueues {
   /// No send times out before this.
   [[nodiscard]] TimePoint deadline() const noexcept {
     return empty() ? TimePoint::max() : deadline_;
+  }
+
+  /// Overtakes no send that waits, and does not wait itself.
+  template <class Payload>
+  Status try_send(const Peer& peer, Payload& payload, const SendOptions& options) {
+    if (has_queue(peer.address())) return Status::would_block;
+    if (backlog_.has_failure_of(peer)) return Status::peer_failed;
+    const Status status = offer_one(peer, payload, options);
+    if (status == Status::would_block) [[unlikely]]
+      queues_.try_emplace(peer.address());
+    return status;
   }
 
   void start(Send& send, Pending completion) {
@@ -146,16 +163,21 @@ class SendQueues {
     }
   }
 
+  Status offer_one(const Peer& peer, Bytes bytes, const SendOptions& options) noexcept {
+    // The call without options is the quicker one.
+    if (options.tag == 0 && !options.notify && !options.confirm)
+      return endpoint_.try_send(peer, bytes);
+    return endpoint_.try_send(peer, bytes, options);
+  }
+  Status offer_one(const Peer& peer, Buffer& buffer, const SendOptions& options) noexcept {
+    return endpoint_.try_send(peer, std::move(buffer), options);
+  }
+
   Status offer(Send& send, Completion& completion) noexcept {
-    const SendOptions& options = send.options;
     if (backlog_.has_failure_of(send.peer)) return Status::peer_failed;
     if (send.burst) return offer_burst(send.peer, *send.burst, completion.taken);
-    if (send.buffer) return endpoint_.try_send(send.peer, std::move(*send.buffer), options);
-    // The call without options is the quicker one.
-    if (options.tag == 0 && !options.notify && !options.confirm) {
-      return endpoint_.try_send(send.peer, send.bytes);
-    }
-    return endpoint_.try_send(send.peer, send.bytes, options);
+    if (send.buffer) return offer_one(send.peer, *send.buffer, send.options);
+    return offer_one(send.peer, send.bytes, send.options);
   }
 
   void retry(std::deque<Waiting>& queue) {
