@@ -6,12 +6,19 @@
 
 #include <pollux/address.hpp>
 #include <pollux/buffer.hpp>
+#include <pollux/detail/cursor.hpp>
 #include <pollux/event.hpp>
 #include <pollux/region.hpp>
 
+#include "base/bytes.hpp"
 #include "base/failure_id.hpp"
 
 namespace pollux::channel {
+
+/// Writes a message as frames and rings hold it, after its length. Returns its end.
+inline std::byte* pack(std::byte* to, Bytes message) noexcept {
+  return copy_bytes(store(to, static_cast<detail::PackedLength>(message.size())), message);
+}
 
 // clang-format off
 /// Records from a client to its engine. Each starts with a `Target`.

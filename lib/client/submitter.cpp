@@ -12,6 +12,7 @@ namespace pollux::client {
 namespace {
 
 using channel::Note;
+using channel::pack;
 using channel::Request;
 using channel::Target;
 using detail::PackedLength;
@@ -23,10 +24,6 @@ constexpr std::size_t packed_size(std::size_t size) noexcept { return sizeof(Pac
 
 constexpr bool is_noted(const SendOptions& options) noexcept {
   return options.tag != 0 || options.notify || options.confirm;
-}
-
-std::byte* pack(std::byte* to, Bytes message) noexcept {
-  return copy_bytes(store(to, static_cast<PackedLength>(message.size())), message);
 }
 
 /// Returns how many it packed, and where they end.

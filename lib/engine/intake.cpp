@@ -154,8 +154,7 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
 [[gnu::noinline]] void Intake::record_ahead(transport::FlowSender& flow, const Source& source,
                                             const channel::Target& target, Bytes message) noexcept {
   std::array<std::byte, channel::RingMemory::kMaxBody> room;
-  const std::byte* const end =
-      copy_bytes(store(room.data(), static_cast<detail::PackedLength>(message.size())), message);
+  const std::byte* const end = channel::pack(room.data(), message);
   record_return(flow, source, submission_for(source, target, {room.data(), end}));
 }
 

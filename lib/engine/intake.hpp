@@ -71,8 +71,7 @@ class Intake : Pinned {
   void record_ahead(transport::FlowSender& flow, const Source& source,
                     const channel::Target& target, Bytes message) noexcept;
   /// The next record, unless there is none or it must wait. A tenant's is checked, and lasts until
-  /// the
-  /// next call.
+  /// the next call.
   [[nodiscard]] Record read(Source& source) noexcept;
   [[nodiscard]] Record inspect(const Endpoint& endpoint, const Record& record) noexcept;
   [[nodiscard]] bool try_return(Source& source) noexcept;

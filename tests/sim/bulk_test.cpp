@@ -276,6 +276,30 @@ TEST_CASE("a sender's death gives back the room of its message", "[bulk]") {
   CHECK(net.bob.numbers() == Numbers{1});
 }
 
+TEST_CASE("a message is placed while the one before waits for a repair", "[bulk]") {
+  Pair net;
+  net.introduce();
+  const std::uint64_t before = copied_by(net.bob);
+  std::vector<std::byte> lost;
+  int full_frames = 0;
+  bool repairs_pass = false;
+  const Filter lose{net.faults(), [&](const Frame& frame) {
+                      if (frame.bytes.size() < 1000) return Verdict::pass;
+                      const auto number = frame.payload().subspan(8, 4);
+                      if (++full_frames == 5) lost.assign(number.begin(), number.end());
+                      return !repairs_pass && std::ranges::equal(number, lost) ? Verdict::drop
+                                                                               : Verdict::pass;
+                    }};
+
+  net.alice.post_batch(net.bob.peer(), {.count = 2, .size = kLarge});
+  REQUIRE(net.run_until([&] { return copied_by(net.bob) - before > 2 * kLarge - 1500; }));
+  CHECK(net.bob.received.empty());
+  repairs_pass = true;
+  net.bob.await_messages(2);
+
+  CHECK(net.bob.numbers() == one_to(2));
+}
+
 TEST_CASE("a receiver's death ends a send, and its buffer comes back", "[bulk]") {
   Pair net;
   Buffer buffer = buffer_of(net.alice.endpoint, numbered(1, kMiB));
