@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace pollux {
 namespace {
@@ -19,10 +20,20 @@ constexpr Duration kHog = 500us;
 static_assert(2 * kLongestProbeGap < kHog, "two threads that poll would take each other for hogs");
 /// How long it goes on probing after the last sign of a neighbour.
 constexpr Duration kSuspicion = 100ms;
-/// Without a sign, it probes at most once in that time, in a wait this long: whoever it waits for
-/// may be waiting for its core.
-constexpr Duration kStall = 1ms;
-/// And freely after this, which is above the default `watchdog` time: it is no longer under load.
+/// Without a sign, it probes now and then while it keeps losing its core. A loss is a gap between
+/// two of its readings of the clock, in a wait that has stalled. Each wait counts once.
+constexpr Duration kStall = 500us;
+constexpr Duration kLoss = 40us;
+static_assert(kLoss < kFirstProbe, "a neighbour that has begun to probe would go unnoticed");
+/// Two threads that spin on one core take turns more often than this, and a lone one is disturbed
+/// far less.
+constexpr Duration kBetweenLosses = 20ms;
+constexpr unsigned kLossesInARow = 5;
+/// For this long after many of its yields have let another thread run, a stall is cause
+/// enough for one probe in each `kSuspicion`.
+constexpr Duration kRelapse = 1s;
+/// It probes freely in a wait that is above the default `watchdog` time: it is no longer under
+/// load.
 constexpr Duration kLoneWait = 12ms;
 /// On a shared core a thread waits for as long as a running thread takes to answer its work, and
 /// after a yield for as long as another core takes to switch threads. Without that, two threads
@@ -62,6 +73,7 @@ struct Idler {
   Instant last_since;
   /// When the last wait timed out, or would have.
   Instant last_end;
+  bool has_woken = false;
 };
 
 // Initial-exec makes it one load away, not a call.
@@ -96,6 +108,25 @@ bool pause_thread(Instant since, Instant deadline, const Clock& clock, Idle idle
   return true;
 }
 
+void make_way_for_woken() noexcept { idler.backoff.make_way(); }
+
+void note_woken() noexcept { idler.has_woken = true; }
+
+void LossSpotter::note(Instant since, Instant now) noexcept {
+  // If work has come in between, a short gap may be only that.
+  if (stalled_ && lost_at_ <= since_ && now - seen_at_ > (since == since_ ? kLoss : kStall)) {
+    losses_in_a_row_ = now - lost_at_ < kBetweenLosses ? losses_in_a_row_ + 1 : 1;
+    lost_at_ = now;
+  }
+  stalled_ = now - since > kStall;
+  since_ = since;
+  seen_at_ = now;
+}
+
+bool LossSpotter::keeps_losing(Instant now) const noexcept {
+  return stalled_ && losses_in_a_row_ >= kLossesInARow && now - lost_at_ < kBetweenLosses;
+}
+
 void Backoff::suspect(Instant now) noexcept { suspicious_until_ = now + kSuspicion; }
 
 void Backoff::look(const Clock& clock) noexcept {
@@ -109,8 +140,13 @@ void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
     if (now >= (since > probed_at_ ? since + kAnswer : probed_at_ + kSwitch)) yield(clock);
     return;
   }
-  const bool stalled = now - since > kStall && now - probed_at_ > kSuspicion;
-  if (now > suspicious_until_ && !stalled && now - since < kLoneWait) return;
+  losses_.note(since, now);
+  const bool is_new = suspicious_until_ == Instant{};
+  if (std::exchange(idler.has_woken, false) || is_new) suspect(now);
+  const bool losing = losses_.keeps_losing(now) && now - probed_at_ > kBetweenLosses;
+  const bool relapsed =
+      losses_.is_stalled() && now - shared_at_ < kRelapse && now - probed_at_ > kSuspicion;
+  if (now > suspicious_until_ && !losing && !relapsed && now - since < kLoneWait) return;
   const Duration gap = std::clamp(probed_at_ - since, kFirstProbe, kLongestProbeGap);
   if (now < std::max(since, probed_at_) + gap) return;
   // A probe is a run of yields that is checked after its first.
@@ -123,6 +159,7 @@ void Backoff::wait(Instant since, Instant now, const Clock& clock) noexcept {
 void Backoff::yield(const Clock& clock) noexcept {
   const Instant before = clock.now();
   std::this_thread::yield();
+  losses_.excuse();
   probed_at_ = clock.now();
   if (probed_at_ - before > kHog) {
     sharing_ = false;
@@ -131,6 +168,7 @@ void Backoff::yield(const Clock& clock) noexcept {
     const long switched = switches();
     sharing_ = switched != switches_before_;
     if (sharing_) suspect(probed_at_);
+    if (switched - switches_before_ > kYieldsPerCheck / 8) shared_at_ = probed_at_;
     switches_before_ = switched;
     yields_ = 0;
   }

@@ -14,17 +14,17 @@
 #include "base/descriptor.hpp"
 #include "channel/records.hpp"
 
-/// What a client and the daemon say on their Unix socket. Each call but `rouse` gets one answer.
+/// What a client and the daemon say on their Unix socket. Each call gets one answer.
 namespace pollux::channel {
 
 /// "pollux", and a number that changes with these calls and with anything in the shared memory. It
 /// starts every call, in every version.
-inline constexpr std::uint64_t kCallVersion = 0x0001'78756c6c6f70;
+inline constexpr std::uint64_t kCallVersion = 0x0002'78756c6c6f70;
 
 // clang-format off
 enum class Verb : std::uint8_t {
   hello,     ///< The answer holds the engines' addresses.
-  rouse,
+  bell,      ///< The answer's file is an eventfd. A write to it wakes the engine.
   counters,
   survey,    ///< The answer's file holds it.
   // These give files. The client maps them and then says `mapped`, before any other call.

@@ -115,6 +115,9 @@ class Driver : Pinned {
 
   /// Wakes whichever thread runs the engine in the caller's stead, if it sleeps.
   virtual void rouse() noexcept {}
+  /// An eventfd through which another process can do that, for as long as the result is kept. Null
+  /// unless a thread of this process runs the engine. Throws `Error`.
+  [[nodiscard]] virtual std::shared_ptr<const Descriptor> lend_bell() { return nullptr; }
 
   /// Waits for the turn, and runs `request` in it. Exceptions pass through.
   virtual void control(const std::function<void(Control&)>& request) = 0;

@@ -5,6 +5,7 @@
 #include "base/bytes.hpp"
 #include "base/mapping.hpp"
 #include "base/memory_file.hpp"
+#include "channel/disclose.hpp"
 
 namespace pollux::channel {
 namespace {
@@ -46,7 +47,9 @@ Descriptor write_survey(const Survey& survey) {
   const SurveyHead head{
       survey.counters,         survey.mbufs,        survey.mbufs_in_use, survey.port.size(),
       survey.endpoints.size(), survey.peers.size(), survey.address,      survey.partial ? 1U : 0U};
-  gather(store(memory.data(), head), lists_of(survey));
+  std::byte* next = disclose_each(disclose(memory.data(), head), survey.port);
+  next = disclose_each(next, survey.endpoints);
+  disclose_each(next, survey.peers);
   return file;
 }
 

@@ -16,6 +16,8 @@ struct Share {
   static constexpr std::size_t kMaxParcels = std::size_t{1} << 18U;
 
   std::size_t parcels = 0;
+  /// Of the copies that wait in its groups.
+  std::size_t depot_bytes = 0;
   /// A quarter of an engine's.
   std::size_t peers_left = std::size_t{1} << 18U;
 };

@@ -1,15 +1,29 @@
 #include "client/attached_driver.hpp"
 
+#include <sys/eventfd.h>
+
 #include <algorithm>
 
 #include <pollux/error.hpp>
 
+#include "base/backoff.hpp"
 #include "base/bytes.hpp"
 #include "channel/survey_file.hpp"
 
 namespace pollux::client {
 
 using Reply = Connection::Reply;
+
+void AttachedDriver::rouse() noexcept {
+  eventfd_write(bell_.get(), 1);
+  make_way_for_woken();
+}
+
+Descriptor AttachedDriver::call_for_file(const channel::Call& call) {
+  Reply reply = connection_->call(call);
+  Connection::check_files(reply, 1);
+  return std::move(reply.files[0]);
+}
 
 Counters AttachedDriver::counters() const {
   const std::scoped_lock lock{arena_lock_};
@@ -33,6 +47,7 @@ Survey AttachedDriver::survey() {
 void AttachedDriver::make_arena() {
   const std::scoped_lock lock{arena_lock_};
   if (arena_) return;
+  bell_ = call_for_file({.verb = Verb::bell, .engine = engine_});
   // Buffers keep the arena, and must not keep the daemon's attention.
   const auto grow = [connection = std::weak_ptr{connection_},
                      engine = engine_](std::span<std::byte> chunk) {
@@ -96,9 +111,7 @@ channel::Outbox& AttachedDriver::add_outbox(Channel& channel) {
 }
 
 Descriptor AttachedDriver::doorbell(Channel& channel) {
-  Reply reply = connection_->call(call_on(Verb::doorbell, channel));
-  Connection::check_files(reply, 1);
-  return std::move(reply.files[0]);
+  return call_for_file(call_on(Verb::doorbell, channel));
 }
 
 RegionKey AttachedDriver::add_region(Channel& channel, std::span<std::byte> memory,

@@ -21,7 +21,7 @@ class AttachedDriver final : public channel::Driver, channel::Control {
                                 Bytes /*message*/) noexcept override {
     return false;
   }
-  void rouse() noexcept override { connection_->rouse(engine_); }
+  void rouse() noexcept override;
   void control(const std::function<void(channel::Control&)>& request) override { request(*this); }
   [[nodiscard]] Counters counters() const override;
   [[nodiscard]] Survey survey() override;
@@ -62,11 +62,14 @@ class AttachedDriver final : public channel::Driver, channel::Control {
   }
   [[nodiscard]] std::shared_ptr<Channel> open(const channel::Call& call);
   void make_arena();
+  [[nodiscard]] Descriptor call_for_file(const channel::Call& call);
 
   std::shared_ptr<Connection> connection_;
   std::uint8_t engine_;
   mutable std::mutex arena_lock_;
   std::shared_ptr<channel::Arena> arena_;
+  /// It comes with the arena, and so before any endpoint.
+  Descriptor bell_;
   /// The last that the daemon gave, for when it has gone.
   mutable Counters counters_;
 };

@@ -148,14 +148,6 @@ bool Connection::call_to_end(const channel::Call& request) noexcept {
   }
 }
 
-void Connection::rouse(std::uint8_t engine) noexcept {
-  const channel::Call call{.verb = channel::Verb::rouse, .engine = engine};
-  // Otherwise the engine wakes by itself, a little later.
-  if (!lost_)
-    static_cast<void>(
-        channel::send_message(socket_, std::as_bytes(std::span{&call, 1}), {}, {}, false));
-}
-
 void Connection::add(const std::shared_ptr<channel::Channel>& channel) {
   const std::scoped_lock lock{inheritance().lock};
   remember(channels_, channel);

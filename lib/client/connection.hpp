@@ -49,7 +49,6 @@ class Connection : Pinned {
   }
   /// For a verb that only ends something. True if the daemon says so, or has gone.
   bool call_to_end(const channel::Call& request) noexcept;
-  void rouse(std::uint8_t engine) noexcept;
   static void check_files(const Reply& reply, std::size_t files);
 
   void add(const std::shared_ptr<channel::Channel>& channel);

@@ -9,6 +9,8 @@
 
 #include <pollux/error.hpp>
 
+#include "base/backoff.hpp"
+
 namespace pollux::engine {
 
 using Sleep = channel::Channel::Sleep;
@@ -59,6 +61,7 @@ void Bell::ring() noexcept {
   const char byte = 0;
   // It fails only if the application has gone, or has yet to read earlier rings.
   static_cast<void>(send(socket_.get(), &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL));
+  note_woken();
 }
 
 }  // namespace pollux::engine

@@ -46,6 +46,7 @@ Endpoint& EndpointTable::add_member(const std::shared_ptr<channel::Tenant>& tena
   endpoint.make_member(std::make_unique<Member>(
       endpoint, context, enrolment.name, enrolment.settings ? facts_.subnet.host : enrolment.owner,
       enrolment.options));
+  if (tenant) endpoint.member()->account = {tenant->share, &tenant->share->depot_bytes};
   if (enrolment.settings) {
     groups().create(*endpoint.member(), *enrolment.settings);
   } else {

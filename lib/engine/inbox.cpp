@@ -19,9 +19,9 @@ Inbox::~Inbox() {
 template <class... Parts>
 bool Inbox::write(Report kind, const Parts&... parts) noexcept {
   constexpr std::size_t kSize = (sizeof parts + ...);
-  std::byte* const body = ring_.claim(kSize);
+  std::byte* body = ring_.claim(kSize);
   if (body == nullptr) return false;
-  store_all(body, parts...);
+  ((body = channel::disclose(body, parts)), ...);
   ring_.publish(kind, kSize);
   bell_.touch();
   return true;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "channel/channel.hpp"
+#include "channel/disclose.hpp"
 #include "engine/shared.hpp"
 
 namespace pollux::engine {
@@ -76,7 +77,7 @@ class Inbox : Pinned {
     if (body == nullptr) return false;
     // A lone message moves in the pieces in which it will be read, or those reads would stall.
     constexpr std::size_t kLength = sizeof(detail::PackedLength);
-    std::memcpy(store(body, delivery.from), delivery.packed.data(), kLength);
+    std::memcpy(channel::disclose(body, delivery.from), delivery.packed.data(), kLength);
     copy_bytes(body + sizeof(Peer) + kLength, delivery.packed.subspan(kLength));
     ring_.publish(channel::Report::packed, size);
     bell_.touch();

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <memory_resource>
 #include <span>
 
@@ -17,6 +18,9 @@ namespace pollux::multicast {
 
 class Depot;
 
+/// How much of the depot one of the daemon's users holds. Only that engine's turn touches it.
+using DepotAccount = std::shared_ptr<std::size_t>;
+
 /// Bytes that cells and flows share, and whatever keeps them where they are: the frame that they
 /// came in, a block of the depot, or an application's send, which ends with the last reference.
 struct Cargo : transport::Source, Pinned {
@@ -26,6 +30,8 @@ struct Cargo : transport::Source, Pinned {
   std::uint32_t references = 0;
   pmd::Packet packet;
   std::span<std::byte> block;
+  /// Who pays for the block, if anybody.
+  DepotAccount account;
   transport::Parcel* parcel = nullptr;
   transport::Mailbox* sender = nullptr;
   /// For the ending: what the parcel's tree keeps in flight.
@@ -51,6 +57,8 @@ struct Cell {
 /// All memory of an engine's groups. None of it is the heap's.
 class Depot : Pinned {
  public:
+  static constexpr std::size_t kMaxBlockBytes = std::size_t{1} << 30U;
+
   /// `devices_read` says that the link can read only memory that has been mapped for it.
   Depot(transport::PortReserve& reserve, bool devices_read)
       : packets_{SIZE_MAX, reserve}, devices_read_{devices_read} {}
@@ -99,7 +107,14 @@ class Depot : Pinned {
     return &cargo;
   }
 
+  /// Until the cargo goes.
+  static void charge(Cargo& cargo, const DepotAccount& account) noexcept {
+    cargo.account = account;
+    *account += cost_of(cargo);
+  }
+
   void destroy(Cargo& cargo) noexcept {
+    if (cargo.account) *cargo.account -= cost_of(cargo);
     if (cargo.packet) packets_.unhold();
     if (cargo.block.data() != nullptr) {
       block_bytes_ -= cargo.block.size();
@@ -110,12 +125,16 @@ class Depot : Pinned {
   }
 
  private:
-  static constexpr std::size_t kMaxBlockBytes = std::size_t{1} << 30U;
   /// Half for what peers send, and half for every parcel that there can be.
   static constexpr std::size_t kMaxCargoes = std::size_t{1} << 23U;
   static constexpr std::size_t kAddressSpace = std::size_t{16} << 30U;
   /// Above any one table, for a larger block would never be used again.
   static constexpr std::size_t kLargestBlock = std::size_t{1} << 20U;
+
+  /// So that small blocks use up an account no later than they would its part of the cargoes.
+  [[nodiscard]] static std::size_t cost_of(const Cargo& cargo) noexcept {
+    return cargo.block.size() + kMaxBlockBytes / (kMaxCargoes / 2);
+  }
 
   Mapping space_{kAddressSpace};
   std::pmr::monotonic_buffer_resource carver_{space_.data(), space_.size(),

@@ -114,6 +114,8 @@ class Member : Pinned {
   /// Its engine has said so.
   bool counted = false;
 
+  /// Null unless it is a client of the daemon.
+  DepotAccount account;
   Instant behind_since = kNever;
   bool named_slow = false;
 

@@ -139,8 +139,10 @@ bool Membership::on_cell(const Peer& engine, Cell&& cell) noexcept {
   if (head.is_cell()) [[likely]] {
     if (head.kind == Kind::packed) cell.messages = transport::count_packed(cell.bytes());
     Stream* const stream = stream_of(head.stream());
-    return stream != nullptr && stream->is_child_of(engine) && is_sound(cell) &&
-           stream->on_cell(std::move(cell));
+    if (stream == nullptr || !stream->is_child_of(engine) || !is_sound(cell)) return false;
+    if (cell.cargo && !cell.cargo->block.empty()) [[unlikely]]
+      charge_for(cell);
+    return stream->on_cell(std::move(cell));
   }
   if (head.kind == Kind::report) {
     Stream* const stream = stream_of(head.member);
@@ -154,6 +156,22 @@ bool Membership::on_cell(const Peer& engine, Cell&& cell) noexcept {
     return true;
   }
   return head.kind == Kind::go;
+}
+
+void Membership::charge_for(const Cell& cell) noexcept {
+  // Whoever has been behind for longest is the likeliest cause of the wait.
+  Member* payer = nullptr;
+  for (Member& member : members_) {
+    if (member.account && member.state == Member::State::active &&
+        (payer == nullptr || member.behind_since < payer->behind_since)) {
+      payer = &member;
+    }
+  }
+  if (payer == nullptr) return;
+  Depot::charge(*cell.cargo, payer->account);
+  // A user's members that keep up are spared for longer, in case others of its own are the cause.
+  const std::size_t share = Depot::kMaxBlockBytes / (payer->behind_since != kNever ? 8 : 4);
+  if (*payer->account > share) quit(*payer);
 }
 
 bool Membership::is_sound(const Cell& cell) const noexcept {

@@ -46,6 +46,9 @@ class Membership : Pinned {
   [[nodiscard]] Stream& sequenced() noexcept { return *stream_of(kSequenced); }
   void on_confirmed(MemberId sender, Seq seq) noexcept;
 
+  /// Has a member's user pay for a cell that is a copy, and removes that member if it cannot.
+  void charge_for(const Cell& cell) noexcept;
+
  private:
   [[nodiscard]] bool is_sequenced() const noexcept { return view_.rules.order == Order::total; }
   void take_members(std::span<const Entry> entries, Members& joining) noexcept;

@@ -97,6 +97,7 @@ bool Stream::sequence(const Cell& cell, Stream& source) noexcept {
   if (cell.cargo && cell.cargo->parcel != nullptr && cell.head.member != kCreator) {
     own.cargo = context_.depot.copy(cell.bytes());
     own.offset = 0;
+    group_.charge_for(own);
     context_.tally.add(Counter::bytes_copied, cell.size);
   }
   sequence(std::move(own), cell.head.seq);

@@ -27,6 +27,9 @@ class EngineDriver final : public channel::Driver {
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
                                 Bytes message) noexcept override;
   void rouse() noexcept override;
+  [[nodiscard]] std::shared_ptr<const Descriptor> lend_bell() override {
+    return sleeper_.lend_bell();
+  }
   void control(const std::function<void(channel::Control&)>& request) override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
   [[nodiscard]] Survey survey() override;

@@ -59,6 +59,7 @@ void Poller::get_up(Drivers drivers) {
   // Before the interrupts are turned off, which can take a system call.
   worked_ |= turn_all<&EngineDriver::thorough_turn>(drivers);
   for (EngineDriver* driver : drivers) driver->end_naps();
+  backoff_.make_way();
   linger();
 }
 

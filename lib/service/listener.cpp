@@ -15,6 +15,8 @@
 
 #include <pollux/error.hpp>
 
+#include "service/hang_up.hpp"
+
 namespace pollux::service {
 namespace {
 
@@ -94,6 +96,7 @@ Listener::Listener(boost::asio::io_context& io, std::string path, std::optional<
 
   socket_.assign(open_socket());
   const int number = socket_.native_handle();
+  refuse_descriptors(number);
   // Linux gives the file the socket's own mode, so it is closed to all until it has its group.
   if (fchmod(number, kOwnerOnly) != 0 ||
       bind(number, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {

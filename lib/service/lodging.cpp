@@ -1,5 +1,7 @@
 #include "service/lodging.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -19,12 +21,6 @@ using channel::Verb;
 constexpr std::size_t kArenaBytes = std::size_t{32} << 30U;
 /// What an outbox's ring and accounts can come to.
 constexpr std::size_t kOutboxBytes = std::size_t{4} << 20U;
-
-template <class T>
-std::vector<std::byte> bytes_of(std::span<const T> items) {
-  const Bytes bytes = std::as_bytes(items);
-  return {bytes.begin(), bytes.end()};
-}
 
 Reply reply_with(Descriptor file) {
   Reply reply;
@@ -74,6 +70,7 @@ Lodging::Lodging(channel::Driver& driver, User& user, std::size_t engine, pid_t 
 }
 
 Reply Lodging::serve(const channel::Call& call) {
+  if (call.verb == Verb::bell) return lend_bell();
   if (call.verb == Verb::arena) return make_arena();
   if (!tenant_->arena) throw Offence{"it made a call before it had its memory"};
   if (call.verb == Verb::grow) return grow(call.extent.size);
@@ -86,6 +83,13 @@ Reply Lodging::serve(const channel::Call& call) {
   const auto room = rooms_.find(call.port);
   if (room == rooms_.end()) throw Offence{"it named an endpoint that it does not have"};
   return serve(call, room->second);
+}
+
+Reply Lodging::lend_bell() {
+  bell_ = driver_.lend_bell();
+  Descriptor copy{bell_ ? fcntl(bell_->get(), F_DUPFD_CLOEXEC, 0) : -1};
+  if (!copy) throw Error{"cannot share a descriptor: raise polluxd's limit on open files"};
+  return reply_with(std::move(copy));
 }
 
 Reply Lodging::make_arena() {
@@ -134,7 +138,7 @@ Reply Lodging::open(const channel::Call& call) {
   const channel::Channel::Facts& facts = room.channel->facts();
   Reply reply = reply_with(room.channel->take_file());
   reply.files.push_back(room.channel->outbox(0).take_file());
-  reply.tail = bytes_of(std::span{&facts, 1});
+  reply.tail.add(facts);
   reply.on_mapped = [this, port = facts.options.port](bool mapped) {
     if (!mapped) close(port);
   };
@@ -164,7 +168,9 @@ Reply Lodging::serve(const channel::Call& call, Room& room) {
   driver_.control([&](Control& engine) {
     switch (call.verb) {
       case Verb::doorbell: reply = reply_with(engine.doorbell(channel)); break;
-      case Verb::members: reply.tail = bytes_of<Peer>(engine.members(channel)); break;
+      case Verb::members:
+        for (const Peer& member : engine.members(channel)) reply.tail.add(member);
+        break;
       case Verb::leave: reply.value = engine.leave(channel) ? 1 : 0; break;
       case Verb::stop_serving: reply.value = engine.stop_serving(channel) ? 1 : 0; break;
       case Verb::stop_receiving: engine.stop_receiving(channel); break;
@@ -207,6 +213,7 @@ void Lodging::close(std::uint16_t port) noexcept {
 void Lodging::vacate() noexcept {
   // The engine then reads no more from its rings.
   tenant_->accuse_of("it has gone");
+  bell_.reset();
   while (!rooms_.empty()) closing_.push_back(std::move(rooms_.extract(rooms_.begin()).mapped()));
   tidy();
   while (!regions_.empty()) remove_region(regions_.begin()->first);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "channel/calls.hpp"
+#include "channel/disclose.hpp"
 #include "channel/host.hpp"
 #include "service/user.hpp"
 
@@ -20,9 +21,23 @@ class Offence : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// What follows an `Answer`. Nothing gets in but by `disclose`.
+class Tail {
+ public:
+  template <class T>
+  void add(const T& value) {
+    bytes_.resize(bytes_.size() + sizeof value);
+    channel::disclose(&bytes_[bytes_.size() - sizeof value], value);
+  }
+  [[nodiscard]] Bytes bytes() const noexcept { return bytes_; }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
 struct Reply {
   std::uint64_t value = 0;
-  std::vector<std::byte> tail;
+  Tail tail;
   std::vector<Descriptor> files;
   /// Set if the files are memory. It is called once they are sealed, with whether the client could
   /// map them.
@@ -35,7 +50,7 @@ class Lodging : Pinned {
   Lodging(channel::Driver& driver, User& user, std::size_t engine, pid_t process,
           std::function<void()> call_for_review);
 
-  /// For the verbs from `arena` on, but for `mapped`. Throws `Error` and `Offence`.
+  /// For `bell` and the verbs from `arena` on, but for `mapped`. Throws `Error` and `Offence`.
   [[nodiscard]] Reply serve(const channel::Call& call);
 
   /// What its client has done wrong in their shared memory, or null.
@@ -55,6 +70,7 @@ class Lodging : Pinned {
     std::vector<Allowance::Lease> leases;
   };
 
+  [[nodiscard]] Reply lend_bell();
   [[nodiscard]] Reply make_arena();
   [[nodiscard]] Reply grow(std::size_t size);
   [[nodiscard]] Reply open(const channel::Call& call);
@@ -68,6 +84,7 @@ class Lodging : Pinned {
   channel::Driver& driver_;
   User& user_;
   std::shared_ptr<channel::Tenant> tenant_;
+  std::shared_ptr<const Descriptor> bell_;
   std::map<std::uint16_t, Room> rooms_;
   std::list<Room> closing_;
   std::map<RegionKey, Allowance::Lease> regions_;

@@ -1,6 +1,6 @@
 service = declare_dependency(
   link_with: static_library('service',
-    'listener.cpp', 'lodging.cpp', 'server.cpp', 'session.cpp', 'user.cpp',
+    'hang_up.cpp', 'listener.cpp', 'lodging.cpp', 'server.cpp', 'session.cpp', 'user.cpp',
     include_directories: internal_includes,
     dependencies: [pollux, spdlog, threads],
   ),

@@ -14,6 +14,7 @@
 #include "base/bytes.hpp"
 #include "base/memory_file.hpp"
 #include "channel/survey_file.hpp"
+#include "service/hang_up.hpp"
 
 namespace pollux::service {
 namespace {
@@ -23,10 +24,6 @@ using channel::Answer;
 using channel::Call;
 using Outcome = Answer::Outcome;
 
-/// Most calls take a turn from an engine, so a client that makes more than this many in a period
-/// waits for the next.
-constexpr unsigned kCallsPerPeriod = 200;
-constexpr auto kPeriod = 10ms;
 /// For the two calls that a client owes.
 constexpr auto kOwedWithin = 10s;
 
@@ -56,20 +53,20 @@ void Session::start() noexcept {
 }
 
 void Session::await_call() {
-  const auto resume = [self = shared_from_this()](const boost::system::error_code& error) {
-    if (!error && self->socket_) self->take_call();
-  };
+  readable_.async_wait(boost::asio::posix::stream_descriptor::wait_read,
+                       [self = shared_from_this()](const boost::system::error_code& error) {
+                         if (!error && self->socket_) self->await_turn();
+                       });
+}
+
+void Session::await_turn() {
   const Time now = Time::clock::now();
-  if (now >= period_end_) {
-    period_end_ = now + kPeriod;
-    calls_in_period_ = 0;
-  }
-  if (++calls_in_period_ > kCallsPerPeriod) {
-    rest_.expires_at(period_end_);
-    rest_.async_wait(resume);
-  } else {
-    readable_.async_wait(boost::asio::posix::stream_descriptor::wait_read, resume);
-  }
+  const Time turn = user_.calls.book(now);
+  if (turn <= now) return take_call();
+  rest_.expires_at(turn);
+  rest_.async_wait([self = shared_from_this()](const boost::system::error_code& error) {
+    if (!error && self->socket_) self->take_call();
+  });
 }
 
 bool Session::has_unread_answer() const noexcept {
@@ -79,7 +76,9 @@ bool Session::has_unread_answer() const noexcept {
 
 void Session::take_call() noexcept {
   try {
-    // With no room for descriptors, the kernel drops any that the client has sent.
+    const Next next = peek(socket_);
+    if (next == Next::nothing_yet) return await_call();
+    if (next == Next::descriptors) throw Offence{"it sent descriptors"};
     Call call;
     const ssize_t size = recv(socket_.get(), &call, sizeof call, MSG_DONTWAIT | MSG_TRUNC);
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return await_call();
@@ -101,8 +100,6 @@ void Session::take_call() noexcept {
 void Session::answer(const Call& call) {
   if (call.engine >= host_.drivers().size())
     throw Offence{"it named an engine that there is none of"};
-  channel::Driver& driver = *host_.drivers()[call.engine];
-  if (call.verb == channel::Verb::rouse) return driver.rouse();
   // Unread files would count against no quota, and against the daemon's limit on those under way.
   if (has_unread_answer()) throw Offence{"it does not read the answers to its calls"};
   bool sent = false;
@@ -110,7 +107,7 @@ void Session::answer(const Call& call) {
     Reply reply = serve(call);
     std::vector<int> files;
     std::ranges::transform(reply.files, std::back_inserter(files), &Descriptor::get);
-    sent = send({.value = reply.value}, reply.tail, files);
+    sent = send({.value = reply.value}, reply.tail.bytes(), files);
     if (reply.on_mapped) {
       unsealed_ = std::move(reply);
       overdue_ = Time::clock::now() + kOwedWithin;
@@ -141,8 +138,7 @@ Reply Session::serve(const Call& call) {
   if (call.verb == Verb::mapped) return on_mapped(call.port != 0);
   Reply reply;
   if (call.verb == Verb::counters) {
-    reply.tail.resize(sizeof(Counters));
-    store(reply.tail.data(), driver.counters());
+    reply.tail.add(driver.counters());
   } else if (call.verb == Verb::survey) {
     const Survey survey = driver.survey();
     reply.value = channel::size_of(survey);
@@ -158,9 +154,8 @@ Reply Session::serve(const Call& call) {
 }
 
 Reply Session::greet() const {
-  Reply reply{.tail = std::vector<std::byte>(host_.drivers().size() * sizeof(Ipv4))};
-  std::byte* end = reply.tail.data();
-  for (const channel::Driver* const engine : host_.drivers()) end = store(end, engine->address());
+  Reply reply;
+  for (const channel::Driver* const engine : host_.drivers()) reply.tail.add(engine->address());
   return reply;
 }
 
@@ -173,6 +168,7 @@ Reply Session::on_mapped(bool mapped) {
 }
 
 bool Session::send(Answer answer, Bytes tail, std::span<const int> files) noexcept {
+  static_assert(std::has_unique_object_representations_v<Answer>);
   return channel::send_message(socket_, std::as_bytes(std::span{&answer, 1}), tail, files, false);
 }
 
@@ -186,8 +182,7 @@ void Session::end(std::string_view reason) noexcept {
     static_cast<void>(send({Outcome::detached}, as_bytes(reason)));
   }
   readable_.release();
-  socket_ = {};
-  place_.reset();
+  hang_up(std::move(socket_), std::move(place_));
   call_for_review_();
 }
 

@@ -38,6 +38,7 @@ class Session : public std::enable_shared_from_this<Session>, Pinned {
   using Time = std::chrono::steady_clock::time_point;
 
   void await_call();
+  void await_turn();
   [[nodiscard]] bool has_unread_answer() const noexcept;
   void take_call() noexcept;
   void answer(const channel::Call& call);
@@ -63,8 +64,6 @@ class Session : public std::enable_shared_from_this<Session>, Pinned {
   std::optional<Reply> unsealed_;
   /// By when the client must have said `hello`, or `mapped`.
   Time overdue_;
-  Time period_end_;
-  unsigned calls_in_period_ = 0;
 };
 
 }  // namespace pollux::service

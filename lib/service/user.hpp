@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -37,6 +39,24 @@ class Allowance {
   std::shared_ptr<std::atomic<std::size_t>> left_;
 };
 
+/// Spaces out one user's calls, most of which take a turn from an engine.
+class Ration {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  static constexpr std::chrono::microseconds kSpacing{50};
+  /// This many may come at once after a pause.
+  static constexpr int kBurst = 200;
+
+  /// When a call that has come `now` may be taken. Calls keep their order.
+  [[nodiscard]] Time book(Time now) noexcept {
+    return last_ = std::max(last_, now - kBurst * kSpacing) + kSpacing;
+  }
+
+ private:
+  Time last_ = Time::min();
+};
+
 /// All that one user's clients have. It must outlive them.
 struct User : Pinned {
   User(uid_t number, const Quota& given, std::size_t engines);
@@ -47,6 +67,7 @@ struct User : Pinned {
   Allowance endpoints;
   Allowance memory;
   Allowance regions;
+  Ration calls;
   /// One for each engine.
   std::vector<std::shared_ptr<channel::Share>> shares;
 };

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "daemon.hpp"
 #include "programs.hpp"
 #include "rogue.hpp"
+#include "service/user.hpp"
 
 namespace pollux::test {
 namespace {
@@ -121,12 +123,6 @@ TEST_CASE("clients that misuse the control socket are detached, and harm nobody"
                   "does not have");
   }
 
-  {
-    // These need no answer, so they are only rationed.
-    const Rogue pest{socket, 1};
-    for (int call = 0; call < 2000; ++call) REQUIRE(pest.say(Call{.verb = Verb::rouse}));
-    CHECK_NOTHROW(pest.ask({.verb = Verb::counters}));
-  }
   const Rogue flooder{socket, 1};
   int calls = 0;
   while (calls < 100'000 && flooder.say(Call{.verb = Verb::survey})) ++calls;
@@ -136,6 +132,81 @@ TEST_CASE("clients that misuse the control socket are detached, and harm nobody"
   others.daemon.process().await("does not read");
 
   others.check_unharmed();
+}
+
+TEST_CASE("a client that sends a descriptor, or abuses its bell, harms nobody", "[daemon]") {
+  Bystanders others;
+  {
+    const Rogue rogue{others.daemon.socket(), 1};
+    const RawClient::Heard heard = rogue.ask({.verb = Verb::bell});
+    const int bell = heard.files.at(0).get();
+    REQUIRE(::fcntl(bell, F_SETFL, 0) == 0);
+    REQUIRE(::eventfd_write(bell, UINT64_MAX - 1) == 0);
+    check_serves(others.daemon.attach());
+
+    const channel::Call call{.verb = Verb::counters};
+    if (rogue.say(std::as_bytes(std::span{&call, 1}), std::array{bell})) {
+      CHECK(others.check_detached(rogue) == "it sent descriptors");
+    } else {
+      CHECK(errno == EPERM);
+    }
+  }
+  others.check_unharmed();
+}
+
+TEST_CASE("all clients of a user share one ration of calls", "[daemon]") {
+  constexpr int kClients = 20;
+  constexpr int kCallsOfEach = 100;
+  Daemon daemon;
+  std::deque<RawClient> clients;
+  while (clients.size() < kClients)
+    clients.emplace_back(daemon.socket()).ask({.verb = Verb::hello});
+
+  const auto start = std::chrono::steady_clock::now();
+  for (int round = 0; round < kCallsOfEach; ++round) {
+    for (const RawClient& client : clients) client.say({.verb = Verb::counters});
+    for (const RawClient& client : clients) static_cast<void>(client.hear());
+  }
+  using service::Ration;
+  CHECK(std::chrono::steady_clock::now() - start >=
+        (kClients * kCallsOfEach - Ration::kBurst) * Ration::kSpacing);
+}
+
+TEST_CASE("a user's stalled groups cannot fill the store that all groups share",
+          "[daemon][memif]") {
+  // With full windows, these are a little more than a user's share.
+  constexpr std::size_t kGroups = 26;
+  const Memif link;
+  const std::string options = "--peer-timeout 60 --mbufs 4096";
+  Daemon here{link.command(POLLUXD, End::server, "") + options};
+  Daemon there{link.command(POLLUXD, End::client, "") + options};
+  Node deaf = here.attach();
+  Node talkative = there.attach();
+  const std::string text(1300, '.');
+  std::vector<Group> senders;
+  std::vector<Group> members;
+  while (senders.size() < kGroups) {
+    const std::string name = std::to_string(senders.size());
+    Group& sender = senders.emplace_back(
+        talkative.create_group(name, {.window = kMaxGroupWindow}, {.own_messages = false}));
+    members.push_back(deaf.join(name, "192.0.2.2", {.receive_budget = kSmallestLimit}));
+    for (std::size_t sent = 0; sent < kMaxGroupWindow; ++sent)
+      REQUIRE(sender.send(as_bytes(text), {.timeout = kEventually}) == Status::ok);
+  }
+
+  std::size_t removed = 0;
+  const auto count = [&](const Event& event) {
+    if (event.kind == Event::Kind::left && event.cause == Cause::too_slow) ++removed;
+  };
+  here.process().wait_until("a member to be removed", [&] {
+    for (Group& sender : senders) sender.poll([](const GroupMessage& /*message*/) {}, count);
+    return removed != 0;
+  });
+  // Those within the share stay.
+  CHECK(senders.front().members().size() == 2);
+  // Closing would wait for readers.
+  here.process().signal(SIGKILL);
+  there.process().signal(SIGKILL);
 }
 
 TEST_CASE("a client cannot take its memory from under the daemon", "[daemon]") {

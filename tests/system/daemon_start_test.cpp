@@ -153,7 +153,7 @@ TEST_CASE("polluxd deletes nothing that is no socket", "[daemon]") {
 TEST_CASE("polluxd outlasts a shortage of descriptors without spinning", "[daemon]") {
   if (std::string_view{SANITIZERS} != "none")
     SKIP("UBSan needs descriptors of its own to check a call");
-  constexpr rlim_t kLimit = 64;
+  constexpr rlim_t kLimit = 96;
   Command command{"prlimit", "--nofile=40:" + std::to_string(kLimit)};
   std::ranges::copy(portless_daemon(), std::back_inserter(command));
   Daemon daemon{command};

@@ -35,8 +35,8 @@ RawClient::RawClient(const std::string& path)
     throw std::system_error{errno, std::generic_category(), "connect"};
 }
 
-bool RawClient::say(Bytes bytes) const {
-  return channel::send_message(socket_, bytes, {}, {}, true);
+bool RawClient::say(Bytes bytes, std::span<const int> files) const {
+  return channel::send_message(socket_, bytes, {}, files, true);
 }
 
 RawClient::Heard RawClient::hear() const {

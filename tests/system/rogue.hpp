@@ -24,7 +24,8 @@ class RawClient {
   explicit RawClient(const std::string& path);
 
   /// False once the daemon has hung up.
-  bool say(Bytes bytes) const;  // NOLINT(modernize-use-nodiscard)
+  // NOLINTNEXTLINE(modernize-use-nodiscard)
+  bool say(Bytes bytes, std::span<const int> files = {}) const;
   // NOLINTNEXTLINE(modernize-use-nodiscard)
   bool say(const channel::Call& call) const { return say(std::as_bytes(std::span{&call, 1})); }
   /// Throws if nothing comes.

@@ -9,6 +9,7 @@ unit_sources = files(
   'perf_ledger_test.cpp',
   'port_test.cpp',
   'receive_interrupt_test.cpp',
+  'protection_test.cpp',
   'settings_test.cpp',
   'sleeper_test.cpp',
   'stat_test.cpp',
@@ -19,6 +20,6 @@ unit_sources = files(
 )
 
 test_programs += executable('unit', unit_sources, perf_ledger_sources,
-  dependencies: [cast_parts, catch2_main, pollux_internals, rapidcheck, spdlog, stat_views, test_eal],
+  dependencies: [cast_parts, catch2_main, pollux_internals, rapidcheck, service, spdlog, stat_views, test_eal],
   kwargs: test_program,
 )
