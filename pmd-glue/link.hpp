@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -14,6 +15,9 @@ namespace pollux::pmd {
 
 using MacAddress = std::array<std::uint8_t, 6>;
 
+/// Of Pollux's frames without IP: the first of the two that IEEE 802 leaves for local use.
+inline constexpr std::uint16_t kRawEtherType = 0x88b5;
+
 struct LinkTraits {
   MacAddress mac{};
   /// Frames go from memory to memory and cannot be damaged, so they need no checksum.
@@ -22,6 +26,11 @@ struct LinkTraits {
   std::uint64_t bits_per_second = 0;
   /// A device reads the frames, and can read only memory that `Link::map` has shown it.
   bool needs_mapping = false;
+  /// The device completes UDP checksums on request, and says which received ones are right.
+  bool adds_checksums = false;
+  bool checks_checksums = false;
+  /// If set, it grows whenever the link has come up.
+  const std::atomic<std::uint32_t>* times_up = nullptr;
 };
 
 /// One queue pair of a port, or whatever stands in for it. One thread at a time.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -55,6 +56,14 @@ class Packet {
     mbuf_->pkt_len = static_cast<std::uint32_t>(size);
   }
 
+  /// Moves the frame's start into the headroom, or on within the first segment.
+  void grow_front(std::size_t bytes) noexcept {
+    rte_pktmbuf_prepend(mbuf_, static_cast<std::uint16_t>(bytes));
+  }
+  void shrink_front(std::size_t bytes) noexcept {
+    rte_pktmbuf_adj(mbuf_, static_cast<std::uint16_t>(bytes));
+  }
+
   /// Makes `tail` the end of this frame.
   void append(Packet&& tail) noexcept {
     mbuf_->pkt_len += tail.mbuf_->pkt_len;
@@ -82,6 +91,26 @@ class Packet {
 
   /// The ones' complement sum of the frame from `offset` on, in the byte order of memory.
   [[nodiscard]] std::uint16_t sum_from(std::size_t offset) const noexcept;
+
+  /// The CRC-32C of the same bytes.
+  [[nodiscard]] std::uint32_t crc_from(std::size_t offset) const noexcept;
+
+  /// Asks the device to complete the UDP checksum, whose field holds the pseudo-header's sum.
+  void offload_checksum(std::size_t ethernet_bytes, std::size_t ip_bytes) noexcept {
+    mbuf_->ol_flags |= RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_UDP_CKSUM;
+    mbuf_->tx_offload = rte_mbuf_tx_offload(ethernet_bytes, ip_bytes, 0, 0, 0, 0, 0);
+  }
+  /// Whether the device vouches for a received datagram. Within one machine it may do so without a
+  /// checksum.
+  [[nodiscard]] bool is_vouched_for() const noexcept {
+    const std::uint64_t verdict = mbuf_->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK;
+    return verdict == RTE_MBUF_F_RX_L4_CKSUM_GOOD || verdict == RTE_MBUF_F_RX_L4_CKSUM_NONE;
+  }
+  /// The VLAN tag that the device has taken out of a received frame.
+  [[nodiscard]] std::optional<std::uint16_t> stripped_tag() const noexcept {
+    if ((mbuf_->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) == 0) return std::nullopt;
+    return mbuf_->vlan_tci;
+  }
 
   /// For the rest of pmd-glue.
   [[nodiscard]] rte_mbuf* mbuf() const noexcept { return mbuf_; }

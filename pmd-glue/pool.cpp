@@ -59,6 +59,9 @@ Packet Pool::copy(const Packet& packet) noexcept {
   if (!copy) return copy;
   packet.copy_to(copy.data());
   copy.resize(packet.size());
+  // What the device is asked to do with it.
+  copy.mbuf()->ol_flags = packet.mbuf()->ol_flags & RTE_MBUF_F_TX_OFFLOAD_MASK;
+  copy.mbuf()->tx_offload = packet.mbuf()->tx_offload;
   return copy;
 }
 

@@ -41,7 +41,7 @@ channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link) {
 class Engine::Parts {
  public:
   Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock) : interface {
-    {config.address, config.prefix_length}, link, pool, tally
+    {config.address, config.prefix_length, config.gateway}, config.framing, link, pool, tally
   }, transport{parameters_of(config, link), interface, clock, tally},
       shared{transport,
              tally,
@@ -80,6 +80,7 @@ class Engine::Parts {
     if (reads_clock) {
       transport.read_clock();
       worked |= transport.retire();
+      interface.follow_link();
     }
     worked |= transport.expire();
     worked |= kThorough ? intake.take_all() : intake.take_some();

@@ -10,6 +10,7 @@
 
 #include "base/time.hpp"
 #include "channel/host.hpp"
+#include "net/framing.hpp"
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
 
@@ -24,6 +25,8 @@ inline constexpr std::size_t kWorkingPackets = 320;
 struct Config {
   Ipv4 address = Ipv4::any;
   unsigned prefix_length = 24;
+  Ipv4 gateway = Ipv4::any;
+  net::Framing framing;
   std::size_t mtu = 1500;
   Duration peer_timeout = std::chrono::seconds{2};
   /// How many of the pool's packets endpoints may hold: what is left after the driver's rings, the

@@ -21,6 +21,9 @@ class Arp {
   /// A question to send, unless one for `host` has only just gone.
   [[nodiscard]] std::optional<ArpFrame> ask(Ipv4 host, Instant now) noexcept;
 
+  /// Tells switches and routers where we are now.
+  [[nodiscard]] ArpFrame announce() const noexcept { return frame_to(host_, std::nullopt); }
+
   [[nodiscard]] bool is_for_us(const ArpFrame& frame) const noexcept;
 
   /// Learns from a frame that `is_for_us`, and returns the answer if it is a question.

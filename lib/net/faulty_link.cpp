@@ -11,7 +11,8 @@ FaultyLink::FaultyLink(pmd::Link& inner, pmd::Pool& pool, const Faults& faults,
 
 pmd::LinkTraits FaultyLink::traits() const noexcept {
   pmd::LinkTraits traits = inner_.traits();
-  if (faults_.corrupt > 0) traits.trusted = false;
+  // A device would put a right checksum on the damaged frame.
+  if (faults_.corrupt > 0) traits.trusted = traits.adds_checksums = traits.checks_checksums = false;
   return traits;
 }
 

@@ -32,6 +32,8 @@ inline constexpr std::size_t kSmallestFrame = 60;
 struct EthernetHeader {
   static constexpr std::uint16_t kIpv4 = 0x0800;
   static constexpr std::uint16_t kArp = 0x0806;
+  static constexpr std::uint16_t kVlan = 0x8100;
+  static constexpr std::uint16_t kRaw = pmd::kRawEtherType;
 
   MacAddress destination;
   MacAddress source;
@@ -44,6 +46,7 @@ struct Ipv4Header {
   static constexpr std::uint8_t kEcnCongested = 0b11;
   static constexpr std::uint16_t kDontFragment = 0x4000;
   static constexpr std::uint16_t kFragmentBits = 0x3fff;
+  static constexpr std::uint8_t kIcmp = 1;
   static constexpr std::uint8_t kUdp = 17;
 
   std::uint8_t version_and_length;
@@ -66,6 +69,11 @@ struct UdpHeader {
 };
 
 struct DatagramHeaders {
+  /// For a frame that is long enough.
+  [[nodiscard]] static DatagramHeaders& of(const pmd::Packet& frame) noexcept {
+    return *reinterpret_cast<DatagramHeaders*>(frame.data());
+  }
+
   /// For a frame of `size` bytes in all.
   void set_lengths(std::size_t size) noexcept {
     ip.total_length = static_cast<std::uint16_t>(size - sizeof ethernet);
@@ -79,6 +87,16 @@ struct DatagramHeaders {
   Ipv4Header ip;
   UdpHeader udp;
 };
+
+/// Whether they start an IP packet, without options and not a fragment, for the host that sends
+/// `blank`.
+[[nodiscard, gnu::always_inline]] inline bool is_whole_packet_for(
+    const EthernetHeader& ethernet, const Ipv4Header& ip, const DatagramHeaders& blank) noexcept {
+  return ethernet.type == EthernetHeader::kIpv4 &&
+         is_same(ethernet.destination, blank.ethernet.source) &&
+         ip.version_and_length == Ipv4Header::kPlain &&
+         (ip.fragment & Ipv4Header::kFragmentBits) == 0 && ip.destination == blank.ip.source;
+}
 
 struct ArpFrame {
   static constexpr std::uint16_t kEthernet = 1;

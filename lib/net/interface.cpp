@@ -4,6 +4,9 @@
 #include <chrono>
 
 #include "base/bytes.hpp"
+#include "net/checksum.hpp"
+#include "net/icmp.hpp"
+#include "net/raw_ethernet.hpp"
 
 namespace pollux::net {
 namespace {
@@ -16,7 +19,7 @@ constexpr std::uint8_t kTimeToLive = 64;
 
 }  // namespace
 
-Interface::Interface(Subnet subnet, pmd::Link& link, pmd::Pool& pool, Tally& tally)
+Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally)
     : link_{link},
       loans_{link.loans()},
       pool_{pool},
@@ -31,6 +34,9 @@ Interface::Interface(Subnet subnet, pmd::Link& link, pmd::Pool& pool, Tally& tal
                     .protocol = Ipv4Header::kUdp,
                     .source = static_cast<std::uint32_t>(subnet.host)},
              .udp = {}},
+      framing_{framing},
+      seals_{!traits_.trusted || framing.vlan != Vlan::none ||
+             framing.encapsulation != Encapsulation::udp},
       arp_{subnet.host, traits_.mac} {}
 
 void Interface::receive_loopback() noexcept {
@@ -39,33 +45,76 @@ void Interface::receive_loopback() noexcept {
   received_count_ += frames.size();
   loopback_.shift(frames.size());
   tally_.add(Counter::frames_sent, frames.size());
+  tally_.add(Counter::frames_received, frames.size());
 }
 
-void Interface::open_other(const pmd::Packet& frame) noexcept {
-  if (frame.bytes().size() < sizeof(ArpFrame)) {
-    tally_.add(Counter::drop_truncated);
-    return;
+[[gnu::noinline]] void Interface::unseal_burst() noexcept {
+  std::size_t kept = 0;
+  for (pmd::Packet& slot : std::span{received_}.first(received_count_)) {
+    if (pmd::Packet frame = std::move(slot); unseal(frame)) received_[kept++] = std::move(frame);
   }
-  const auto arp = load<ArpFrame>(frame.data());
-  if (arp.ethernet.type != EthernetHeader::kArp || !arp_.is_for_us(arp)) {
-    tally_.add(Counter::drop_foreign);
-    return;
-  }
-  send_arp(arp_.hear(arp));
-  news_ = true;
+  received_count_ = kept;
 }
 
-bool Interface::passes_checksums(pmd::Packet& frame) const noexcept {
-  const auto& headers = *reinterpret_cast<const DatagramHeaders*>(frame.data());
-  // The burst's last packets came through the loopback, which adds none.
-  if (&frame >= received_.data() + link_count_) return true;
-  if (!frame.contiguous()) return false;
+bool Interface::unseal(pmd::Packet& frame) noexcept {
+  if (!remove_tag(frame, framing_.vlan)) return drop(Counter::drop_foreign);
+  if (is_raw(frame)) return unseal_raw(frame);
+  // These are left for `open`.
+  if (traits_.trusted || !is_datagram(frame) || fault_in_lengths(frame)) return true;
+  return remove_checksums(frame);
+}
+
+bool Interface::unseal_raw(pmd::Packet& frame) noexcept {
+  const std::optional<Counter> fault = make_datagram(frame, blank_);
+  return !fault || drop(*fault);
+}
+
+[[gnu::noinline]] bool Interface::remove_checksums(pmd::Packet& frame) noexcept {
+  DatagramHeaders& headers = DatagramHeaders::of(frame);
+  if (!frame.contiguous()) return drop(Counter::drop_length);
   frame.resize(sizeof(EthernetHeader) + headers.ip.total_length);
-  return has_valid_checksums(frame);
+  if (!has_valid_checksums(frame, traits_.checks_checksums)) return drop(Counter::drop_checksum);
+  headers.ip.id = headers.ip.checksum = headers.udp.checksum = 0;
+  return true;
+}
+
+[[gnu::noinline]] bool Interface::open_other(pmd::Packet& frame) noexcept {
+  if (is_raw(frame))
+    return unseal_raw(frame) && (is_datagram(frame) || drop(Counter::drop_foreign));
+  if (frame.bytes().size() < sizeof(ArpFrame)) return drop(Counter::drop_truncated);
+  if (const auto arp = load<ArpFrame>(frame.data());
+      arp.ethernet.type == EthernetHeader::kArp && arp_.is_for_us(arp)) {
+    send_arp(arp_.hear(arp));
+    news_ = true;
+    return false;
+  }
+  if (!answer_ping(frame, blank_)) return drop(Counter::drop_foreign);
+  // A copy carries none of the marks that the device gave the request.
+  send_other(pool_.copy(frame));
+  return false;
+}
+
+[[gnu::noinline]] void Interface::seal(pmd::Packet& datagram) noexcept {
+  const bool tagged = framing_.vlan != Vlan::none;
+  // A router forwards only IP.
+  if (framing_.encapsulation == Encapsulation::ethernet &&
+      subnet_.contains(Ipv4{DatagramHeaders::of(datagram).ip.destination.value()})) {
+    make_raw(datagram);
+  } else if (traits_.adds_checksums) {
+    offload_checksums(datagram, sizeof(EthernetHeader) + (tagged ? kVlanTagBytes : 0));
+  } else if (!traits_.trusted) {
+    add_checksums(datagram);
+  }
+  if (tagged) add_tag(datagram, framing_.vlan);
 }
 
 void Interface::ask_for(Ipv4 host, Instant now) noexcept {
-  if (subnet_.contains(host)) send_arp(arp_.ask(host, now));
+  if (const Ipv4 next = subnet_.next_hop(host); next != Ipv4::any) send_arp(arp_.ask(next, now));
+}
+
+void Interface::announce() noexcept {
+  times_up_ = traits_.times_up->load(std::memory_order_relaxed);
+  send_arp(arp_.announce());
 }
 
 void Interface::send_arp(const std::optional<ArpFrame>& frame) noexcept {
@@ -75,7 +124,13 @@ void Interface::send_arp(const std::optional<ArpFrame>& frame) noexcept {
   packet.resize(kSmallestFrame);
   std::ranges::fill(packet.bytes(), std::byte{});
   store(packet.data(), *frame);
-  enqueue(outgoing_, std::move(packet));
+  send_other(std::move(packet));
+}
+
+void Interface::send_other(pmd::Packet&& frame) noexcept {
+  if (!frame) return;
+  if (framing_.vlan != Vlan::none) add_tag(frame, framing_.vlan);
+  enqueue(outgoing_, std::move(frame));
 }
 
 [[gnu::noinline]] bool Interface::transmit(Instant now) noexcept {

@@ -14,9 +14,11 @@
 #include "base/tally.hpp"
 #include "base/time.hpp"
 #include "net/arp.hpp"
-#include "net/checksum.hpp"
+
+#include "net/framing.hpp"
 #include "net/headers.hpp"
 #include "net/packet_queue.hpp"
+
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
 
@@ -41,18 +43,24 @@ struct Datagram {
 };
 
 /// UDP over IPv4 over one link, with a loopback for our own address.
+///
+/// Above it, frames have one form: untagged datagrams without checksums. Where the link needs
+/// another, they are sealed on the way out and unsealed on the way in.
 class Interface : Pinned {
  public:
-  Interface(Subnet subnet, pmd::Link& link, pmd::Pool& pool, Tally& tally);
+  Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally);
 
   /// Takes a burst. The caller may keep any of its packets; the next call frees the others, which
   /// keeps that off the way from a request to its reply.
   [[nodiscard]] std::span<pmd::Packet> receive() noexcept {
     if (received_count_ != 0) pmd::drop_all(std::span{received_}.first(received_count_));
-    received_count_ = link_count_ = link_.receive(std::span{received_}.first(pmd::kBurst));
+    received_count_ = link_.receive(std::span{received_}.first(pmd::kBurst));
+    if (received_count_ != 0) {
+      tally_.add(Counter::frames_received, received_count_);
+      if (seals_) unseal_burst();
+    }
     if (!loopback_.empty()) [[unlikely]]
       receive_loopback();
-    if (received_count_ != 0) tally_.add(Counter::frames_received, received_count_);
     return {received_.data(), received_count_};
   }
 
@@ -98,14 +106,14 @@ class Interface : Pinned {
   /// from the checksums, of a frame that will have `size` bytes.
   void address(const Route& route, std::byte* frame, std::size_t size) const noexcept;
   [[gnu::always_inline]] void send_addressed(pmd::Packet&& packet) noexcept {
-    if (!traits_.trusted) add_checksums(packet);
+    if (seals_) seal(packet);
     enqueue(outgoing_, std::move(packet));
   }
 
   /// The same without the queue. False, with the packet gone, if the link would not take it.
   [[nodiscard, gnu::always_inline]] bool transmit_addressed(pmd::Packet& packet) noexcept {
-    if (!traits_.trusted) [[unlikely]]
-      add_checksums(packet);
+    if (seals_) [[unlikely]]
+      seal(packet);
     if (link_.transmit({&packet, 1}) == 0) [[unlikely]] {
       packet = {};
       return false;
@@ -121,18 +129,44 @@ class Interface : Pinned {
   [[nodiscard]] bool backed_up() const noexcept { return !outgoing_.empty(); }
   [[nodiscard]] bool has_loopback() const noexcept { return !loopback_.empty(); }
 
-  [[nodiscard]] std::optional<MacAddress> find(Ipv4 host) const noexcept { return arp_.find(host); }
+  /// The MAC address of the host, or of the gateway that leads to it.
+  [[nodiscard]] std::optional<MacAddress> find(Ipv4 host) const noexcept {
+    return arp_.find(subnet_.next_hop(host));
+  }
   void ask_for(Ipv4 host, Instant now) noexcept;
   /// Whether ARP has taught us anything since the last call.
   [[nodiscard]] bool take_news() noexcept { return std::exchange(news_, false); }
+
+  /// Announces our address if the link has come up since the last call.
+  void follow_link() noexcept {
+    if (traits_.times_up != nullptr &&
+        traits_.times_up->load(std::memory_order_relaxed) != times_up_) [[unlikely]]
+      announce();
+  }
 
   [[nodiscard]] Subnet subnet() const noexcept { return subnet_; }
 
  private:
   void receive_loopback() noexcept;
-  void open_other(const pmd::Packet& frame) noexcept;
-  [[nodiscard]] bool passes_checksums(pmd::Packet& frame) const noexcept;
+  void unseal_burst() noexcept;
+  /// These return false for a frame that they have counted as dropped, or answered.
+  [[nodiscard]] bool unseal(pmd::Packet& frame) noexcept;
+  [[nodiscard]] bool unseal_raw(pmd::Packet& frame) noexcept;
+  [[nodiscard]] bool remove_checksums(pmd::Packet& frame) noexcept;
+  [[nodiscard]] bool open_other(pmd::Packet& frame) noexcept;
+  [[nodiscard]] bool drop(Counter cause) noexcept {
+    tally_.add(cause);
+    return false;
+  }
+
+  [[nodiscard]] bool is_datagram(const pmd::Packet& frame) const noexcept;
+  [[nodiscard]] static std::optional<Counter> fault_in_lengths(
+      const pmd::Packet& datagram) noexcept;
+  void seal(pmd::Packet& datagram) noexcept;
+  void announce() noexcept;
   void send_arp(const std::optional<ArpFrame>& frame) noexcept;
+  /// For a frame that is no datagram.
+  void send_other(pmd::Packet&& frame) noexcept;
   void enqueue(PacketQueue& queue, pmd::Packet&& packet) noexcept;
   bool transmit(Instant now) noexcept;
 
@@ -143,51 +177,56 @@ class Interface : Pinned {
   Subnet subnet_;
   pmd::LinkTraits traits_;
   DatagramHeaders blank_;
+  Framing framing_;
+  bool seals_;
   bool news_ = false;
+  std::uint32_t times_up_ = 0;
   /// Since when the link has taken nothing.
   Instant refusing_since_ = kNever;
   std::size_t received_count_ = 0;
-  std::size_t link_count_ = 0;
+
   std::array<pmd::Packet, 2 * pmd::kBurst> received_;
   PacketQueue outgoing_;
   PacketQueue loopback_;
   Arp arp_;
 };
 
+[[gnu::always_inline]] inline bool Interface::is_datagram(const pmd::Packet& frame) const noexcept {
+  const DatagramHeaders& headers = DatagramHeaders::of(frame);
+  return frame.bytes().size() >= sizeof headers &&
+         is_whole_packet_for(headers.ethernet, headers.ip, blank_) &&
+         headers.ip.protocol == Ipv4Header::kUdp;
+}
+
+[[gnu::always_inline]] inline std::optional<Counter> Interface::fault_in_lengths(
+    const pmd::Packet& datagram) noexcept {
+  const DatagramHeaders& headers = DatagramHeaders::of(datagram);
+  const std::size_t length = sizeof(EthernetHeader) + headers.ip.total_length;
+  if (length > datagram.bytes().size() || length < sizeof headers) [[unlikely]]
+    return datagram.contiguous() ? Counter::drop_truncated : Counter::drop_length;
+  if (headers.udp.length + sizeof(Ipv4Header) != headers.ip.total_length) [[unlikely]]
+    return Counter::drop_length;
+  return std::nullopt;
+}
+
 [[gnu::always_inline]] inline bool Interface::open(pmd::Packet& frame,
                                                    Datagram& datagram) noexcept {
-  const auto& headers = *reinterpret_cast<const DatagramHeaders*>(frame.data());
-  const std::size_t size = frame.bytes().size();
-  if (size < sizeof headers || headers.ethernet.type != EthernetHeader::kIpv4 ||
-      !is_same(headers.ethernet.destination, traits_.mac) ||
-      headers.ip.version_and_length != Ipv4Header::kPlain ||
-      (headers.ip.fragment & Ipv4Header::kFragmentBits) != 0 ||
-      headers.ip.protocol != Ipv4Header::kUdp ||
-      Ipv4{headers.ip.destination.value()} != subnet_.host) [[unlikely]] {
-    open_other(frame);
-    return false;
+  if (!is_datagram(frame)) [[unlikely]] {
+    if (!open_other(frame)) return false;
   }
-  const std::size_t length = sizeof(EthernetHeader) + headers.ip.total_length;
-  Counter fault = Counter::drop_truncated;
-  if (length > size || length < sizeof headers) [[unlikely]] {
-    if (!frame.contiguous()) fault = Counter::drop_length;
-  } else if (headers.udp.length + sizeof(Ipv4Header) != headers.ip.total_length) [[unlikely]] {
-    fault = Counter::drop_length;
-  } else if ((headers.udp.checksum != 0 || !traits_.trusted) && !passes_checksums(frame)) {
-    fault = Counter::drop_checksum;
-  } else {
-    // Field by field: a wide copy of what was just written in parts would stall the processor.
-    datagram.route.host = Ipv4{headers.ip.source.value()};
-    datagram.route.port = headers.udp.source_port;
-    datagram.route.local_port = headers.udp.destination_port;
-    datagram.route.mac = headers.ethernet.source;
-    datagram.congested =
-        (headers.ip.service & Ipv4Header::kEcnCongested) == Ipv4Header::kEcnCongested;
-    datagram.payload = {payload_of(frame), length - sizeof headers};
-    return true;
-  }
-  tally_.add(fault);
-  return false;
+  if (const auto fault = fault_in_lengths(frame)) return drop(*fault);
+  const DatagramHeaders& headers = DatagramHeaders::of(frame);
+  // A link that needs no checksums may still bring some.
+  if (headers.udp.checksum != 0 && !remove_checksums(frame)) return false;
+  // Field by field: a wide copy of what was just written in parts would stall the processor.
+  datagram.route.host = Ipv4{headers.ip.source.value()};
+  datagram.route.port = headers.udp.source_port;
+  datagram.route.local_port = headers.udp.destination_port;
+  datagram.route.mac = headers.ethernet.source;
+  datagram.congested =
+      (headers.ip.service & Ipv4Header::kEcnCongested) == Ipv4Header::kEcnCongested;
+  datagram.payload = {payload_of(frame), headers.udp.length - sizeof(UdpHeader)};
+  return true;
 }
 
 [[gnu::always_inline]] inline void Interface::address(const Route& route, std::byte* frame,

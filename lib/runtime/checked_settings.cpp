@@ -15,6 +15,7 @@ namespace {
 /// About 10 GiB for each port.
 constexpr std::size_t kMaxMbufs = std::size_t{1} << 22U;
 constexpr std::size_t kMinMbufs = 1024;
+constexpr unsigned kMaxVlan = 4094;
 
 template <class Number>
 void check_range(const char* flag, Number value, Number least, Number most, const char* kind) {
@@ -37,6 +38,31 @@ bool names_a_host(const Subnet& subnet) {
   if (subnet.prefix_length >= 31) return true;
   const std::uint32_t host_mask = ~std::uint32_t{0} >> subnet.prefix_length;
   return (bits & host_mask) != 0 && (bits & host_mask) != host_mask;
+}
+
+void add_gateway(std::vector<Subnet>& subnets, const std::string& text) {
+  const auto refuse = [&](const char* cause_and_fix) {
+    throw UsageError{"--gateway '" + text + "' " + cause_and_fix};
+  };
+  Ipv4 gateway = Ipv4::any;
+  try {
+    gateway = parse_ipv4(text);
+  } catch (const UsageError&) {
+    refuse("is not an IPv4 address: give the router's, like 192.0.2.254");
+  }
+  bool used = false;
+  for (Subnet& subnet : subnets) {
+    if (!subnet.contains(gateway)) continue;
+    if (subnet.host == gateway || !names_a_host({gateway, subnet.prefix_length}))
+      refuse("is no other host's address: give the router's");
+    if (subnet.gateway != Ipv4::any) refuse("is the second in its network: give one for each");
+    subnet.gateway = gateway;
+    used = true;
+  }
+  if (!used)
+    refuse(
+        "is in the network of no --address: give a router next to this host, or shorten the "
+        "prefix");
 }
 
 }  // namespace
@@ -69,6 +95,7 @@ std::vector<Subnet> check_values(const Settings& settings) {
   check_range("--mtu", settings.mtu, engine::kMinMtu, engine::kMaxMtu, "a size");
   check_peer_timeout(std::chrono::duration<double>{settings.peer_timeout}.count());
   if (settings.mbufs != 0) check_range("--mbufs", settings.mbufs, kMinMbufs, kMaxMbufs, "a count");
+  check_range("--vlan", settings.vlan, 0U, kMaxVlan, "an id");
   check_range("--drop", settings.drop, 0.0, 1.0, "a fraction");
   check_range("--duplicate", settings.duplicate, 0.0, 1.0, "a fraction");
   check_range("--reorder", settings.reorder, 0.0, 1.0, "a fraction");
@@ -81,6 +108,10 @@ std::vector<Subnet> check_values(const Settings& settings) {
       throw UsageError{"--address " + text + " is given twice: give each port its own"};
     }
     subnets.push_back(subnet);
+  }
+  // An address may be still to come, from a file.
+  if (!subnets.empty()) {
+    for (const std::string& text : settings.gateway) add_gateway(subnets, text);
   }
   return subnets;
 }
@@ -110,6 +141,10 @@ void check_for_attach(const Settings& settings) {
                      "first and end them with '--', or drop it to attach to polluxd"};
   };
   refuse_if(settings.address != unset.address, "--address");
+  refuse_if(settings.gateway != unset.gateway, "--gateway");
+  refuse_if(settings.vlan != unset.vlan, "--vlan");
+  refuse_if(settings.encapsulation != unset.encapsulation, "--encapsulation");
+  refuse_if(settings.offload != unset.offload, "--offload");
   refuse_if(settings.progress != unset.progress, "--progress");
   refuse_if(settings.idle != unset.idle, "--idle");
   refuse_if(settings.mtu != unset.mtu, "--mtu");

@@ -35,11 +35,14 @@ LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets
   }
   pmd::Telemetry::Engines published;
   for (std::size_t i = 0; i < subnets.size(); ++i) {
-    const engine::Config config{.address = subnets[i].host,
-                                .prefix_length = subnets[i].prefix_length,
-                                .mtu = settings.mtu,
-                                .peer_timeout = settings.peer_timeout,
-                                .hugepages = platform_.eal().on_hugepages()};
+    const engine::Config config{
+        .address = subnets[i].host,
+        .prefix_length = subnets[i].prefix_length,
+        .gateway = subnets[i].gateway,
+        .framing = {static_cast<net::Vlan>(settings.vlan), settings.encapsulation},
+        .mtu = settings.mtu,
+        .peer_timeout = settings.peer_timeout,
+        .hugepages = platform_.eal().on_hugepages()};
     EngineDriver& engine = engines_.emplace_back(config, faults, platform_.ports()[i], clock_,
                                                  sleepers_[i % sleepers_.size()], runs_inline_);
     drivers_.push_back(&engine);

@@ -38,6 +38,19 @@ void add_flags(CLI::App& app, Settings& settings) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->take_all();
+  app.add_option("--gateway", settings.gateway, "The next hop to other networks")
+      ->type_name("IP")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--vlan", settings.vlan, "The VLAN to send and receive in (default: none)")
+      ->type_name("ID");
+  add_choice(app, "--encapsulation", settings.encapsulation,
+             {{"udp", Encapsulation::udp}, {"ethernet", Encapsulation::ethernet}},
+             "What carries frames within the network (default: udp)");
+  add_choice(app, "--offload", settings.offload,
+             {{"auto", Offload::automatic}, {"off", Offload::off}},
+             "Whether the NIC does the checksums, if it offers to (default: auto)");
   add_choice(app, "--progress", settings.progress,
              {{"dedicated", Progress::dedicated}, {"inline", Progress::inlined}},
              "Who polls (default: dedicated, given two lcores or more)");

@@ -26,11 +26,6 @@ class MiddleHead {
     header.write(&bytes_[sizeof(net::DatagramHeaders)]);
   }
 
-  /// A checksum differs too, and must be checked for each frame.
-  [[nodiscard]] bool has_checksum() const noexcept {
-    return load<net::DatagramHeaders>(bytes_.data()).udp.checksum != 0;
-  }
-
   void write(std::byte* frame, Seq seq) const noexcept {
     store(frame, bytes_);
     store(frame + kSeqAt, seq);

@@ -54,9 +54,8 @@ class LastFrame {
     note_like(frame);
     const LoneHead& head = LoneHead::of(frame);
     token_ = head.header().token;
-    // A checksum must be checked, and flags and marks must be answered.
-    is_plain_ = head.datagram.udp.checksum == 0 && head.header().flags == 0 &&
-                head.header().type() == FrameType::packed &&
+    // Flags and marks must be answered.
+    is_plain_ = head.header().flags == 0 && head.header().type() == FrameType::packed &&
                 head.datagram.ip.service == net::Ipv4Header::kEcnCapable;
   }
   void note_like(const pmd::Packet& frame) noexcept { words_ = load<Words>(frame.data()); }

@@ -123,7 +123,7 @@ std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
                                 std::span<pmd::Packet> packets) noexcept {
   ++seq;
   if (seq != received_.end() || seq - accepted() + packets.size() >= kMaxWindow || !held_.empty() ||
-      confirm_below_ || head.has_checksum())
+      confirm_below_)
     return 0;
   Reassembler* const message = message_with(seq);
   if (message == nullptr) return 0;

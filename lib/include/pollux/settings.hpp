@@ -23,6 +23,18 @@ enum class Idle : std::uint8_t {
   spin,      ///< Never sleeps.
 };
 
+/// What carries the frames that a node sends. Every node receives both.
+enum class Encapsulation : std::uint8_t {
+  udp,
+  ethernet,  ///< No IP or UDP, but a CRC of Pollux's own. Frames through a gateway stay `udp`.
+};
+
+/// Whether a port's device computes and checks checksums.
+enum class Offload : std::uint8_t {
+  automatic,  ///< If it offers to. "auto" on command lines.
+  off,
+};
+
 /// How to launch a node. Each field has the name of its flag.
 struct Settings {
   /// The EAL's arguments, without the program's name.
@@ -31,6 +43,12 @@ struct Settings {
   std::string socket;
   /// One for each port, in the ports' order: "192.0.2.1/24".
   std::vector<std::string> address;
+  /// The next hop to other networks, for the address whose network it is in: "192.0.2.254".
+  std::vector<std::string> gateway;
+  /// 0 for frames without a tag.
+  unsigned vlan = 0;
+  Encapsulation encapsulation = Encapsulation::udp;
+  Offload offload = Offload::automatic;
   Progress progress = Progress::automatic;
   Idle idle = Idle::adaptive;
   /// The largest IP packet, up to 9000. Two ends use the smaller of theirs.
