@@ -6,12 +6,13 @@
 #include <string>
 
 #include "base/pinned.hpp"
+#include "namespace.hpp"
 #include "process.hpp"
 
 namespace pollux::test {
 
 /// Hosts on af_packet, each in a namespace of its own, on a bridge in another. Host 1 is 192.0.2.1.
-/// Needs what `LossyVeth::possible` asks.
+/// Needs what `Namespace::possible` asks.
 class Bridge : Pinned {
  public:
   explicit Bridge(std::size_t hosts);
@@ -27,14 +28,10 @@ class Bridge : Pinned {
   [[nodiscard]] std::uint64_t bytes_sent_by(std::size_t host) const;
 
  private:
-  [[nodiscard]] Command enter(std::size_t space) const;
-  /// Gives `script` to a program in a namespace, and returns its output. Throws if it fails.
-  // NOLINTNEXTLINE(modernize-use-nodiscard)
-  std::string must_run(std::size_t space, std::string_view program, std::string_view script) const;
   [[nodiscard]] std::uint64_t read_counter(const std::string& name, const std::string& field) const;
 
-  /// Each keeps a namespace alive: the bridge's, and then the hosts'.
-  std::deque<Process> holders_;
+  Namespace switch_;
+  std::deque<Namespace> hosts_;
 };
 
 }  // namespace pollux::test

@@ -16,7 +16,6 @@ namespace {
 constexpr std::size_t kMebibyte = std::size_t{1} << 20U;
 /// As a sparse file it costs nothing, and its cast is still under way whenever the test acts.
 constexpr std::uintmax_t kEndlessBytes = std::uintmax_t{1} << 40U;
-constexpr auto kNoNamespaces = "making network namespaces needs root";
 /// Many hosts share few cores, and none may be taken for dead by chance.
 constexpr auto kPatient = "--peer-timeout 60";
 
@@ -204,7 +203,7 @@ TEST_CASE("cast tells a missing owner from a wrong group name", "[memif][cast]")
 }
 
 TEST_CASE("cast reaches seven hosts for the price of one, also with 1% loss", "[veth][cast]") {
-  if (!LossyVeth::possible()) SKIP(kNoNamespaces);
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
   for (const bool lossy : {false, true}) {
     const Hosts hosts{8};
     if (lossy) hosts.bridge.drop(1);
@@ -222,7 +221,7 @@ TEST_CASE("cast reaches seven hosts for the price of one, also with 1% loss", "[
 
 TEST_CASE("a cast goes on past a relay that is cut off and one whose disk is full",
           "[veth][cast]") {
-  if (!LossyVeth::possible()) SKIP(kNoNamespaces);
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
   const Hosts hosts{4};
   hosts.bridge.cut_off_after(2, kMebibyte);
   // The small disk is gone with the process, so the script says what was left on it.
@@ -253,7 +252,7 @@ TEST_CASE("a cast goes on past a relay that is cut off and one whose disk is ful
 }
 
 TEST_CASE("a cast starts without a missing receiver after --timeout", "[veth][cast]") {
-  if (!LossyVeth::possible()) SKIP(kNoNamespaces);
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
   const Hosts hosts{2};
   fs::resize_file(hosts.file, 1);
   Process receiver{hosts.receiver(2) + kPatient};
@@ -265,7 +264,7 @@ TEST_CASE("a cast starts without a missing receiver after --timeout", "[veth][ca
 }
 
 TEST_CASE("an extra receiver and a late one are told why they get nothing", "[veth][cast]") {
-  if (!LossyVeth::possible()) SKIP(kNoNamespaces);
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
   const Hosts hosts{4};
   fs::resize_file(hosts.file, kEndlessBytes);
   Process sender{hosts.sender(2) + kPatient};

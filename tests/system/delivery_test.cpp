@@ -109,7 +109,7 @@ TEST_CASE("two ends with different MTUs use the smaller", "[memif]") {
 }
 
 TEST_CASE("each mode keeps its promise on veth, while nftables drops frames", "[veth]") {
-  if (!LossyVeth::possible()) SKIP("network namespaces need root");
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
   const LossyVeth link{2};
   PerfPair pair{link};
   for (const std::string mode : kModes) {

@@ -11,7 +11,7 @@ daemon_client = executable('daemon_client', 'daemon_client.cpp',
 )
 
 test_programs += executable('system',
-  'network.cpp', 'process.cpp', 'programs.cpp',
+  'namespace.cpp', 'network.cpp', 'process.cpp', 'programs.cpp',
   'interfaces_test.cpp',
   'bulk_test.cpp', 'delivery_test.cpp', 'failure_test.cpp', 'multicast_test.cpp',
   'tools_test.cpp', 'usage_test.cpp',

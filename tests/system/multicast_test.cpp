@@ -53,7 +53,7 @@ TEST_CASE("a multicast survives a mix of faults", "[memif][multicast]") {
 }
 
 TEST_CASE("three servers all get a multicast, through relays and 1% loss", "[veth][multicast]") {
-  if (!LossyVeth::possible()) SKIP("network namespaces need root");
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
   const Bridge bridge{4};
   bridge.drop(1);
   std::deque<Process> servers;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <random>
-#include <stdexcept>
 
 namespace pollux::test {
 
@@ -21,16 +20,14 @@ Command Memif::on_port(const std::string& program, End end) const {
   return {program, "--vdev=net_memif0,role=" + role + ",socket=" + socket_};
 }
 
-bool LossyVeth::possible() { return run({"unshare", "--net", "true"}).status == 0; }
-
 LossyVeth::LossyVeth(unsigned percent_dropped) {
   bridge_.must_run("ip link add name switch up type bridge");
   bridge_.must_run("nft add table netdev faults");
   bridge_.must_run("nft add counter netdev faults dropped");
   for (const Namespace& end : ends_) {
-    const std::string port = "to" + end.process_id();
+    const std::string port = "to" + end.id();
     bridge_.must_run("ip link add name " + port + " up master switch type veth peer name wire" +
-                     " netns " + end.process_id());
+                     " netns " + end.id());
     end.must_run("ip link set dev wire up");
     // A packet socket sees frames before the ingress hook does, so only the bridge can drop them.
     bridge_.must_run("nft add chain netdev faults " + port + " { type filter hook ingress device " +
@@ -48,24 +45,8 @@ std::uint64_t LossyVeth::frames_dropped() const {
 }
 
 Command LossyVeth::on_port(const std::string& program, End end) const {
-  Command command = ends_.at(static_cast<std::size_t>(end)).enter();
-  command.push_back(program);
-  return command + "--vdev=net_af_packet0,iface=wire";
-}
-
-LossyVeth::Namespace::Namespace() : holder_{{"unshare", "--net", "sh", "-c", "echo $$; exec cat"}} {
-  holder_.await("\n");
-  process_id_ = std::to_string(std::stoi(holder_.output()));
-}
-
-Command LossyVeth::Namespace::enter() const {
-  return {"nsenter", "--net", "--target", process_id_};
-}
-
-std::string LossyVeth::Namespace::must_run(std::string_view command) const {
-  const Ending ending = run(enter() + command);
-  if (ending.status != 0) throw std::runtime_error{std::string{command} + ": " + ending.errors};
-  return ending.output;
+  return ends_.at(static_cast<std::size_t>(end))
+      .enter({program, "--vdev=net_af_packet0,iface=wire"});
 }
 
 }  // namespace pollux::test

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/pinned.hpp"
+#include "namespace.hpp"
 #include "process.hpp"
 
 namespace pollux::test {
@@ -38,28 +39,11 @@ class Memif final : public Network {
 /// af_packet on veth, with a namespace for each end and one for a bridge that drops frames.
 class LossyVeth final : public Network {
  public:
-  /// Whether this user may make namespaces.
-  [[nodiscard]] static bool possible();
-
   explicit LossyVeth(unsigned percent_dropped);
 
   [[nodiscard]] std::uint64_t frames_dropped() const;
 
  private:
-  /// Lasts as long as a process that waits in it, so that none outlives the tests.
-  class Namespace {
-   public:
-    Namespace();
-    [[nodiscard]] const std::string& process_id() const noexcept { return process_id_; }
-    [[nodiscard]] Command enter() const;
-    /// Returns the command's output, or throws.
-    std::string must_run(std::string_view command) const;  // NOLINT(modernize-use-nodiscard)
-
-   private:
-    Process holder_;
-    std::string process_id_;
-  };
-
   [[nodiscard]] Command on_port(const std::string& program, End end) const override;
 
   std::array<Namespace, 2> ends_;
