@@ -15,6 +15,7 @@ pmd_glue_sources = interrupt_thread_sources + files(
   'platform.cpp',
   'pool.cpp',
   'port.cpp',
+  'queue_pair.cpp',
   'receive_interrupt.cpp',
   'telemetry.cpp',
   'threads.cpp',

@@ -17,7 +17,7 @@
 namespace pollux::pmd {
 namespace {
 
-/// The bounds of a pool that is fitted to the memory.
+/// The bounds of a pool that is fitted to the memory, for each engine.
 constexpr std::size_t kMostPackets = 32768;
 constexpr std::size_t kFewestPackets = 2048;
 /// Some NICs size their receive buffers in whole KiB.
@@ -34,21 +34,23 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
                       !EalArguments{eal_arguments}.has_any({"--vdev", "-a", "--allow"})},
       eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
   const std::size_t room = round_up(needs.max_frame + RTE_ETHER_CRC_LEN, kRoomStep);
+  const Port::Needs port_needs{.max_frame = needs.max_frame, .queues = needs.queues};
   if (may_lack_ports_ && rte_eth_dev_count_avail() == 0) {
     if (needs.ports > 1) {
       throw UsageError{
           "the EAL has found no port, and without one there is only one address: "
           "give one --address at most, or add ports with -a or --vdev"};
     }
-    ports_.emplace_back(add_pool({needs.packets, std::max(Quirks{}.frame_room, room)}, 1));
+    ports_.emplace_back(add_pool({needs.packets, std::max(Quirks{}.frame_room, room)}, needs),
+                        port_needs);
     return;
   }
   for (const std::uint16_t id : find_ports(needs.ports)) {
     const VirtualDevice& device = devices_[port_name(id)];
     Pool& pool = add_pool(
         {needs.packets, std::max(device.quirks.frame_room, room), rte_eth_dev_socket_id(id)},
-        needs.ports);
-    Port& port = ports_.emplace_back(id, device.quirks, pool, needs.max_frame);
+        needs);
+    Port& port = ports_.emplace_back(id, device.quirks, pool, port_needs);
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }
 }
@@ -132,11 +134,13 @@ std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
   return ids;
 }
 
-Pool& Platform::add_pool(Pool::Shape shape, std::size_t ports) {
+Pool& Platform::add_pool(Pool::Shape shape, const Needs& needs) {
   if (shape.packets != 0) return pools_.emplace_back(shape);
-  for (shape.packets = kMostPackets; shape.packets > kFewestPackets; shape.packets /= 2) {
+  for (shape.packets = kMostPackets * needs.queues; shape.packets > kFewestPackets * needs.queues;
+       shape.packets /= 2) {
     // Half of the memory is left for the EAL and the drivers.
-    if (eal_.memory_bytes() && 2 * ports * Pool::bytes_for(shape) > *eal_.memory_bytes()) continue;
+    if (eal_.memory_bytes() && 2 * needs.ports * Pool::bytes_for(shape) > *eal_.memory_bytes())
+      continue;
     try {
       return pools_.emplace_back(shape);
     } catch (const Error&) {

@@ -31,6 +31,8 @@ class Platform : Pinned {
     std::size_t packets = 0;
     /// Arguments that name a device make it `required`.
     Ports presence = Ports::required;
+    /// How many engines each port has, and so the queue pairs that it gives if it can.
+    std::size_t queues = 1;
   };
 
   /// Throws `UsageError` or `Error`.
@@ -56,7 +58,7 @@ class Platform : Pinned {
   VirtualDevice prepare_device(Devargs& devargs, std::size_t max_frame);
   memif::Relay& relay_for(const memif::Rendezvous& rendezvous);
   [[nodiscard]] std::vector<std::uint16_t> find_ports(std::size_t wanted) const;
-  Pool& add_pool(Pool::Shape shape, std::size_t ports);
+  Pool& add_pool(Pool::Shape shape, const Needs& needs);
 
   bool may_lack_ports_;
   std::deque<memif::Relay> relays_;

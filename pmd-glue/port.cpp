@@ -8,26 +8,15 @@
 
 #include <pollux/error.hpp>
 
-#include "base/bytes.hpp"
 #include "pmd-glue/dma_mapping.hpp"
 #include "pmd-glue/eal_log.hpp"
+#include "pmd-glue/steering.hpp"
 #include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 namespace {
 
 constexpr std::size_t kMaxDescriptors = 1024;
-/// The EtherType of frames that a station sends to test its own link.
-constexpr std::uint16_t kLoopbackType = 0x9000;
-
-rte_mbuf** as_mbufs(std::span<Packet> packets) noexcept {
-  return reinterpret_cast<rte_mbuf**>(packets.data());
-}
-
-bool is_plain(const Packet& packet) noexcept {
-  return packet.contiguous() && RTE_MBUF_DIRECT(packet.mbuf()) &&
-         rte_mbuf_refcnt_read(packet.mbuf()) == 1;
-}
 
 /// 0 while the link is down or does not say.
 std::uint64_t bits_per_second(std::uint16_t id) noexcept {
@@ -44,12 +33,21 @@ std::string port_name(std::uint16_t id) {
   return name.data();
 }
 
-Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, std::size_t max_frame)
+Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& needs)
     : id_{id},
+      engines_{needs.queues},
       pool_{pool},
       traits_{.trusted = quirks.trusted, .needs_mapping = !quirks.software},
       name_{port_name(id)} {
-  quirks.relayed ? configure(quirks, max_frame, false) : start(quirks, max_frame);
+  rte_eth_dev_info info{};
+  check(rte_eth_dev_info_get(id_, &info), "describe itself");
+  const std::size_t queues =
+      std::min({needs.queues, quirks.queues.value_or(quirks.software ? 1 : kMaxEngines),
+                std::size_t{info.max_rx_queues}, std::size_t{info.max_tx_queues}});
+  do {
+    queues_.emplace_back(*this, static_cast<std::uint16_t>(queues_.size()));
+  } while (queues_.size() < queues);
+  quirks.relayed ? configure(quirks, needs.max_frame, false) : start(quirks, needs.max_frame);
   rte_ether_addr mac{};
   check(rte_eth_macaddr_get(id_, &mac), "tell its address");
   std::ranges::copy(mac.addr_bytes, traits_.mac.begin());
@@ -58,8 +56,14 @@ Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, std::size_t max_f
   resume();
 }
 
-Port::Port(Pool& pool) noexcept
-    : path_{Path::discard}, pool_{pool}, traits_{.mac = {2, 0, 0, 0, 0, 1}, .trusted = true} {}
+Port::Port(Pool& pool, const Needs& needs)
+    : open_path_{Path::discard},
+      engines_{needs.queues},
+      pool_{pool},
+      traits_{.mac = {2, 0, 0, 0, 0, 1}, .trusted = true} {
+  queues_.emplace_back(*this, 0);
+  resume();
+}
 
 Port::~Port() {
   if (id_ == kNoDevice) return;
@@ -75,7 +79,7 @@ void Port::start(const Quirks& quirks, std::size_t max_frame) {
   // No capability says whether a driver has interrupts: it refuses at either step, or ignores us.
   try {
     start_with(true);
-    interrupt_ = ReceiveInterrupt{id_};
+    for (QueuePair& queue : queues_) queue.interrupt_ = ReceiveInterrupt{id_, queue.index_};
     (void)take_logged_errors();
   } catch (const Error&) {
     start_with(false);
@@ -99,17 +103,20 @@ void Port::configure(const Quirks& quirks, std::size_t max_frame, bool interrupt
       quirks.software
           ? mtu
           : std::max<std::uint32_t>(mtu, static_cast<std::uint32_t>(max_frame - RTE_ETHER_HDR_LEN));
-  check(rte_eth_dev_configure(id_, 1, 1, &conf), "be configured");
+  const auto queues = static_cast<std::uint16_t>(queues_.size());
+  check(rte_eth_dev_configure(id_, queues, queues, &conf), "be configured");
 
-  auto rx_size =
-      static_cast<std::uint16_t>(std::min(kMaxDescriptors, std::bit_floor(pool_.capacity() / 4)));
+  auto rx_size = static_cast<std::uint16_t>(
+      std::min(kMaxDescriptors, std::bit_floor(pool_.capacity() / 4 / queues)));
   std::uint16_t tx_size = rx_size;
   check(rte_eth_dev_adjust_nb_rx_tx_desc(id_, &rx_size, &tx_size), "size its queues");
   const auto socket = static_cast<unsigned>(rte_eth_dev_socket_id(id_));
-  check(rte_eth_rx_queue_setup(id_, 0, rx_size, socket, nullptr, pool_.mempool()),
-        "set up its receive queue");
-  check(rte_eth_tx_queue_setup(id_, 0, tx_size, socket, nullptr), "set up its transmit queue");
-  packets_held_ = quirks.packets_held.value_or(std::size_t{rx_size} + tx_size);
+  for (std::uint16_t i = 0; i < queues; ++i) {
+    check(rte_eth_rx_queue_setup(id_, i, rx_size, socket, nullptr, pool_.mempool()),
+          "set up its receive queue");
+    check(rte_eth_tx_queue_setup(id_, i, tx_size, socket, nullptr), "set up its transmit queue");
+  }
+  packets_held_ = queues * quirks.packets_held.value_or(std::size_t{rx_size} + tx_size);
 }
 
 void Port::check(int result, const char* step) const {
@@ -120,72 +127,18 @@ void Port::check(int result, const char* step) const {
               "): check its device arguments, or add --log-level debug to see more"};
 }
 
-std::size_t Port::receive(std::span<Packet> packets) noexcept {
-  // Pairs with `resume`, after which the driver's state is whole.
-  if (path_.load(std::memory_order_acquire) < Path::direct) [[unlikely]] {
-    return 0;
-  }
-  // Not into `packets`: a driver may write past what it returns, and they would own that.
-  std::array<rte_mbuf*, kBurst> mbufs;
-  const std::size_t count =
-      rte_eth_rx_burst(id_, 0, mbufs.data(), static_cast<std::uint16_t>(packets.size()));
-  for (std::size_t i = 0; i < count; ++i) std::construct_at(&packets[i], mbufs[i]);
-  return count;
-}
-
-std::size_t Port::transmit(std::span<Packet> packets) noexcept {
-  std::size_t count = packets.size();
-  if (const Path path = path_.load(std::memory_order_acquire); path != Path::direct) [[unlikely]] {
-    if (path == Path::discard) {
-      for (Packet& packet : packets) packet = {};
-      return count;
-    }
-    count = path == Path::none ? 0 : make_plain(packets);
-  }
-  // Some releases of memif read the first slot of an empty burst.
-  if (count == 0) [[unlikely]] {
-    return 0;
-  }
-  const std::size_t taken =
-      rte_eth_tx_burst(id_, 0, as_mbufs(packets), static_cast<std::uint16_t>(count));
-  for (Packet& packet : packets.first(taken)) packet.release();
-  return taken;
-}
-
-std::size_t Port::make_plain(std::span<Packet> packets) noexcept {
-  std::size_t count = 0;
-  for (Packet& packet : packets) {
-    if (!is_plain(packet)) {
-      Packet copy = pool_.copy(packet);
-      if (!copy) break;
-      bytes_copied_.store(bytes_copied() + packet.size() - packet.bytes().size(),
-                          std::memory_order_relaxed);
-      packet = std::move(copy);
-    }
-    ++count;
-  }
-  return count;
-}
-
-void Port::recall() noexcept {
-  if (!traits_.needs_mapping || path_.load(std::memory_order_acquire) == Path::none) return;
-  if (rte_eth_tx_done_cleanup(id_, 0, 0) > 0) return;
-  // Many drivers free only in batches, as they send. A switch drops a frame to its own source.
-  Packet filler = pool_.allocate();
-  if (!filler) return;
-  filler.resize(RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN);
-  std::ranges::fill(filler.bytes(), std::byte{});
-  store(store(store(filler.data(), traits_.mac), traits_.mac), rte_cpu_to_be_16(kLoopbackType));
-  static_cast<void>(transmit({&filler, 1}));
-}
-
 std::shared_ptr<void> Port::map(std::span<std::byte> memory) {
   return DmaMapping::make(id_, memory);
 }
 
 std::size_t Port::spare_packets() const noexcept {
-  const std::size_t kept = packets_held_ + kMaxCaches * Pool::cached_per_thread(pool_.capacity());
+  const std::size_t caches = kMaxCaches + engines_ - 1;
+  const std::size_t kept = packets_held_ + caches * Pool::cached_per_thread(pool_.capacity());
   return pool_.capacity() - std::min(kept, pool_.capacity());
+}
+
+void Port::set_path(Path path) noexcept {
+  for (QueuePair& queue : queues_) queue.path_.store(path, std::memory_order_release);
 }
 
 bool Port::restart() const noexcept {

@@ -19,8 +19,12 @@ struct Quirks {
   bool relayed = false;
   /// What each of its mbufs must be able to hold.
   std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;
-  /// The most mbufs that it keeps, if that is not one for each descriptor.
+  /// The most mbufs that a queue pair keeps, if that is not one for each descriptor.
   std::optional<std::size_t> packets_held;
+  /// The most queue pairs that work, if not one for a software port and all that a NIC reports.
+  std::optional<std::size_t> queues;
+  /// Though it is software, the UDP checksum offloads that it offers are worth taking.
+  bool checksums = false;
 };
 
 }  // namespace pollux::pmd

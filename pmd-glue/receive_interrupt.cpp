@@ -7,8 +7,9 @@
 
 namespace pollux::pmd {
 
-ReceiveInterrupt::ReceiveInterrupt(std::uint16_t port) noexcept : port_{port} {
-  const int source = rte_eth_dev_rx_intr_ctl_q_get_fd(port, 0);
+ReceiveInterrupt::ReceiveInterrupt(std::uint16_t port, std::uint16_t queue) noexcept
+    : port_{port}, queue_{queue} {
+  const int source = rte_eth_dev_rx_intr_ctl_q_get_fd(port, queue);
   // A vector that the driver never filled in reads as 0.
   if (source <= 0) return;
   // Each driver's descriptor is cleared in its own way, and some never are. Edges need no clearing.
@@ -22,11 +23,11 @@ void ReceiveInterrupt::enable() const noexcept {
   epoll_event stale{};
   epoll_wait(edges_.get(), &stale, 1, 0);
   // tap refuses, for its descriptor always fires.
-  static_cast<void>(rte_eth_dev_rx_intr_enable(port_, 0));
+  static_cast<void>(rte_eth_dev_rx_intr_enable(port_, queue_));
 }
 
 void ReceiveInterrupt::disable() const noexcept {
-  if (edges_) static_cast<void>(rte_eth_dev_rx_intr_disable(port_, 0));
+  if (edges_) static_cast<void>(rte_eth_dev_rx_intr_disable(port_, queue_));
 }
 
 }  // namespace pollux::pmd

@@ -6,13 +6,13 @@
 
 namespace pollux::pmd {
 
-/// A port's way to wake a thread when a frame comes. For the thread that may run its bursts.
+/// A queue's way to wake a thread when a frame comes. For the thread that may run its bursts.
 class ReceiveInterrupt {
  public:
   /// One that never fires.
   ReceiveInterrupt() = default;
   /// For a started port that was configured with them. It never fires if the driver has none.
-  explicit ReceiveInterrupt(std::uint16_t port) noexcept;
+  ReceiveInterrupt(std::uint16_t port, std::uint16_t queue) noexcept;
 
   explicit operator bool() const noexcept { return static_cast<bool>(edges_); }
   /// Becomes readable at the first frame after `enable`. Negative if it never fires.
@@ -24,6 +24,7 @@ class ReceiveInterrupt {
 
  private:
   std::uint16_t port_ = 0;
+  std::uint16_t queue_ = 0;
   Descriptor edges_;
 };
 

@@ -38,16 +38,18 @@ engine::Config completed(engine::Config config, const net::Faults& faults, const
 
 }  // namespace
 
-EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::Port& port,
-                           const Clock& clock, Sleeper& sleeper, bool runs_inline)
+EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faults,
+                           pmd::QueuePair& queue, const Clock& clock, Sleeper& sleeper,
+                           bool runs_inline)
     : Driver{config.address, runs_inline},
-      port_{port},
+      queue_{queue},
+      port_{queue.port()},
       sleeper_{sleeper},
       faulty_link_{faults.any()
-                       ? std::make_unique<net::FaultyLink>(port, port.pool(), faults, secret())
+                       ? std::make_unique<net::FaultyLink>(queue, port_.pool(), faults, secret())
                        : nullptr},
-      engine_{completed(config, faults, port),
-              faulty_link_ ? static_cast<pmd::Link&>(*faulty_link_) : port, port.pool(), clock},
+      engine_{completed(config, faults, port_),
+              faulty_link_ ? static_cast<pmd::Link&>(*faulty_link_) : queue, port_.pool(), clock},
       lock_{pmd::request_pool_caches} {}
 
 bool EngineDriver::turn() noexcept {
@@ -94,13 +96,13 @@ bool EngineDriver::is_deserted() noexcept {
 void EngineDriver::begin_naps() {
   const TurnLock::Turn turn = lock_.take();
   engine_.ask_to_be_roused();
-  port_.interrupt().enable();
+  interrupt().enable();
 }
 
 void EngineDriver::end_naps() {
-  if (!port_.interrupt()) return;
+  if (!interrupt()) return;
   const TurnLock::Turn turn = lock_.take();
-  port_.interrupt().disable();
+  interrupt().disable();
 }
 
 Instant EngineDriver::next_deadline() {

@@ -14,12 +14,12 @@
 
 namespace pollux::runtime {
 
-/// One engine on one port, for any thread to run.
+/// One engine on one queue pair, for any thread to run.
 class EngineDriver final : public channel::Driver {
  public:
   /// Fills in the seed and the packets of `config`. `sleeper` is the poller's or the watchdog's.
-  /// It, `port` and `clock` must outlive this. Throws `Error`.
-  EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::Port& port,
+  /// It, `queue` and `clock` must outlive this. Throws `Error`.
+  EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::QueuePair& queue,
                const Clock& clock, Sleeper& sleeper, bool runs_inline);
 
   bool turn() noexcept override;
@@ -52,6 +52,9 @@ class EngineDriver final : public channel::Driver {
   /// Receives the last frames of a peer that has gone, and suspends the port.
   void suspend_port();
   [[nodiscard]] const pmd::Port& port() const noexcept { return port_; }
+  [[nodiscard]] const pmd::ReceiveInterrupt& interrupt() const noexcept {
+    return queue_.interrupt();
+  }
 
   /// Counts calls of `turn`. It wraps, and misses a few when threads race.
   [[nodiscard]] std::uint32_t turns() const noexcept {
@@ -71,6 +74,7 @@ class EngineDriver final : public channel::Driver {
     turns_.store(turns() + more, std::memory_order_relaxed);
   }
 
+  pmd::QueuePair& queue_;
   pmd::Port& port_;
   Sleeper& sleeper_;
   std::unique_ptr<net::FaultyLink> faulty_link_;

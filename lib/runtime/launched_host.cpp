@@ -43,8 +43,9 @@ LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets
         .mtu = settings.mtu,
         .peer_timeout = settings.peer_timeout,
         .hugepages = platform_.eal().on_hugepages()};
-    EngineDriver& engine = engines_.emplace_back(config, faults, platform_.ports()[i], clock_,
-                                                 sleepers_[i % sleepers_.size()], runs_inline_);
+    EngineDriver& engine =
+        engines_.emplace_back(config, faults, platform_.ports()[i].queues().front(), clock_,
+                              sleepers_[i % sleepers_.size()], runs_inline_);
     drivers_.push_back(&engine);
     published[to_string(config.address)] = [&engine] { return engine.counters(); };
   }
@@ -99,7 +100,7 @@ std::string LaunchedHost::summary() const {
     line += to_string(engine.address()) +
             (port.empty() ? " on no port, for this host alone," : " on " + port) + " with " +
             std::to_string(engine.port().pool().capacity()) + " mbufs" +
-            (engine.port().interrupt() ? " and receive interrupts, " : ", ");
+            (engine.interrupt() ? " and receive interrupts, " : ", ");
   }
   return line + (runs_inline_ ? "inline" : "dedicated") + " progress, " +
          (platform_.eal().on_hugepages() ? "hugepages" : "no hugepages");

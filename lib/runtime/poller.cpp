@@ -37,7 +37,7 @@ bool Poller::is_drowsy(Drivers drivers) noexcept {
 
 void Poller::lie_down(Drivers drivers) {
   interrupts_.clear();
-  for (const EngineDriver* driver : drivers) interrupts_.push_back(driver->port().interrupt().fd());
+  for (const EngineDriver* driver : drivers) interrupts_.push_back(driver->interrupt().fd());
   // First, for a client rouses only once when it has been asked to.
   sleeper_->lie_down(interrupts_);
   for (EngineDriver* driver : drivers) driver->begin_naps();

@@ -45,6 +45,7 @@ struct Ring {
   Pool pool = test::make_pool();
   Devargs devargs{unique("net_ring")};
   Port port{plug_in(devargs), prepare_net_ring(devargs), pool};
+  QueuePair& queue = port.queues().front();
 };
 
 TEST_CASE_METHOD(Ring, "net_ring delivers a plain mbuf of the receiver's own", "[port]") {
@@ -54,9 +55,9 @@ TEST_CASE_METHOD(Ring, "net_ring delivers a plain mbuf of the receiver's own", "
                   test::make_chain(pool, frame, 9)};
   const rte_mbuf* plain = sent[0].mbuf();
 
-  REQUIRE(port.transmit(sent) == 3);
+  REQUIRE(queue.transmit(sent) == 3);
   std::array<Packet, kBurst> received;
-  REQUIRE(port.receive(received) == 3);
+  REQUIRE(queue.receive(received) == 3);
 
   CHECK(received[0].mbuf() == plain);
   CHECK(received[1].mbuf() != kept.mbuf());
@@ -72,16 +73,16 @@ TEST_CASE_METHOD(Ring, "a port that takes only plain frames copies what is lent,
   const Frame frame = test::pattern(200);
   Packet packet = test::make_packet(pool, Frame(frame.begin(), frame.begin() + 64));
   Packet lent = pool.allocate();
-  port.loans().lend(lent, std::span{frame}.subspan(64));
+  queue.loans().lend(lent, std::span{frame}.subspan(64));
   packet.append(std::move(lent));
-  const Loans::Ticket ticket = port.loans().ticket();
-  CHECK_FALSE(port.loans().are_back(ticket));
+  const Loans::Ticket ticket = queue.loans().ticket();
+  CHECK_FALSE(queue.loans().are_back(ticket));
 
-  REQUIRE(port.transmit({&packet, 1}) == 1);
-  CHECK(port.loans().are_back(ticket));
-  CHECK(port.bytes_copied() == 136);
+  REQUIRE(queue.transmit({&packet, 1}) == 1);
+  CHECK(queue.loans().are_back(ticket));
+  CHECK(queue.bytes_copied() == 136);
   std::array<Packet, kBurst> received;
-  REQUIRE(port.receive(received) == 1);
+  REQUIRE(queue.receive(received) == 1);
   CHECK(bytes_of(received[0]) == frame);
 }
 
@@ -89,20 +90,21 @@ TEST_CASE("a device that keeps a loan is given frames to push it out", "[port]")
   Pool pool = test::make_pool();
   // Taken for a device, net_ring keeps what it is given until that is received.
   Port port{plug_in(Devargs{unique("net_ring")}), Quirks{}, pool};
+  QueuePair& queue = port.queues().front();
   const Frame frame = test::pattern(200);
   Packet lent = pool.allocate();
-  port.loans().lend(lent, frame);
-  REQUIRE(port.transmit({&lent, 1}) == 1);
-  const Loans::Ticket ticket = port.loans().ticket();
-  CHECK_FALSE(port.loans().are_back(ticket));
+  queue.loans().lend(lent, frame);
+  REQUIRE(queue.transmit({&lent, 1}) == 1);
+  const Loans::Ticket ticket = queue.loans().ticket();
+  CHECK_FALSE(queue.loans().are_back(ticket));
 
   std::array<Packet, kBurst> received;
-  REQUIRE(port.receive(received) == 2);
+  REQUIRE(queue.receive(received) == 2);
   CHECK(std::ranges::equal(received[1].bytes().first(6),
                            std::as_bytes(std::span<const std::uint8_t>{port.traits().mac})));
   received = {};
-  CHECK(port.loans().are_back(ticket));
-  CHECK(port.receive(received) == 0);
+  CHECK(queue.loans().are_back(ticket));
+  CHECK(queue.receive(received) == 0);
 }
 
 TEST_CASE_METHOD(Ring, "no page is mapped for a device twice", "[port]") {
@@ -121,7 +123,7 @@ TEST_CASE_METHOD(Ring, "no page is mapped for a device twice", "[port]") {
 
 TEST_CASE_METHOD(Ring, "a full port leaves the packet with its caller", "[port]") {
   Packet packet = test::make_packet(pool, test::pattern(60));
-  while (port.transmit({&packet, 1}) == 1) packet = test::make_packet(pool, test::pattern(60));
+  while (queue.transmit({&packet, 1}) == 1) packet = test::make_packet(pool, test::pattern(60));
 
   CHECK(bytes_of(packet) == test::pattern(60));
   CHECK(pool.capacity() - pool.in_use() >= port.spare_packets());
@@ -153,9 +155,10 @@ class MemifEnd {
     for (; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(1ms)) {
       const std::scoped_lock lock{turn_, other.turn_};
       Packet chain = test::make_chain(pool_, frame, 42);
-      (void)port_.transmit({&chain, 1});
+      (void)port_.queues().front().transmit({&chain, 1});
       std::array<Packet, kBurst> received;
-      if (other.port_.receive(received) != 0) return bytes_of(received[0]) == frame;
+      if (other.port_.queues().front().receive(received) != 0)
+        return bytes_of(received[0]) == frame;
     }
     return false;
   }

@@ -26,19 +26,19 @@ std::uint16_t probe(const std::string& name, const std::string& arguments) {
   return id;
 }
 
-bool fires(const Port& port, int milliseconds) {
-  pollfd interrupt{.fd = port.interrupt().fd(), .events = POLLIN};
+bool fires(const QueuePair& queue, int milliseconds) {
+  pollfd interrupt{.fd = queue.interrupt().fd(), .events = POLLIN};
   return ::poll(&interrupt, 1, milliseconds) == 1;
 }
 
-void check_wakes(Port& sender, Port& sleeper) {
+void check_wakes(QueuePair& sender, QueuePair& sleeper) {
   REQUIRE(sleeper.interrupt());
   // The second time, the first's signal must be forgotten.
   for (int time = 0; time < 2; ++time) {
     sleeper.interrupt().enable();
     CHECK_FALSE(fires(sleeper, 0));
 
-    std::array frame{test::make_packet(sender.pool(), test::pattern(100))};
+    std::array frame{test::make_packet(sender.port().pool(), test::pattern(100))};
     REQUIRE(sender.transmit(frame) == 1);
     CHECK(fires(sleeper, kPatienceMs));
 
@@ -63,15 +63,15 @@ TEST_CASE("a frame fires the receive interrupt of vhost, and of virtio", "[port]
   // The link is up a moment before its queues are: a frame that passes shows that they are too.
   for (int waited = 0;; ++waited) {
     std::array frame{test::make_packet(pool, test::pattern(100))};
-    if (host.transmit(frame) == 1) break;
+    if (host.queues().front().transmit(frame) == 1) break;
     REQUIRE(waited < kPatienceMs);
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
   }
   std::array<Packet, kBurst> first;
-  REQUIRE(guest.receive(first) == 1);
+  REQUIRE(guest.queues().front().receive(first) == 1);
 
-  check_wakes(host, guest);
-  check_wakes(guest, host);
+  check_wakes(host.queues().front(), guest.queues().front());
+  check_wakes(guest.queues().front(), host.queues().front());
 }
 
 TEST_CASE("a driver without receive interrupts starts, and offers none", "[port][idle]") {
@@ -79,7 +79,7 @@ TEST_CASE("a driver without receive interrupts starts, and offers none", "[port]
   const Port port{probe("net_ring_mute", ""), kVirtual, pool};
 
   CHECK(port.link_is_up());
-  CHECK(port.interrupt().fd() < 0);
+  CHECK(port.queues().front().interrupt().fd() < 0);
 }
 
 }  // namespace
