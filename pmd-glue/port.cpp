@@ -8,9 +8,9 @@
 
 #include <pollux/error.hpp>
 
+#include "base/steering.hpp"
 #include "pmd-glue/dma_mapping.hpp"
 #include "pmd-glue/eal_log.hpp"
-#include "pmd-glue/steering.hpp"
 #include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {

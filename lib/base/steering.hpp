@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace pollux::pmd {
+namespace pollux {
 
 /// On one address. It is a power of two, so that a NIC can tell a port's engine with a mask.
 inline constexpr std::size_t kMaxEngines = 64;
@@ -13,4 +13,4 @@ inline constexpr std::size_t kMaxEngines = 64;
   return port % kMaxEngines % engines;
 }
 
-}  // namespace pollux::pmd
+}  // namespace pollux
