@@ -20,6 +20,7 @@ constexpr std::array<CounterLabel, kCounterCount> kLabels{{
     {Counter::peers_created, "peers_created", "peer records made"},
     {Counter::peers_retired, "peers_retired", "peer records freed"},
     {Counter::peers_dead, "peers_dead", "peers given up"},
+    {Counter::paths_narrowed, "paths_narrowed", "times that a path was found to drop large frames"},
     {Counter::frames_forwarded, "frames_forwarded",
      "frames of other nodes passed on in a group, once for each child"},
     {Counter::group_views, "group_views",

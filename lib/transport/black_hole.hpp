@@ -8,8 +8,8 @@
 
 namespace pollux::transport {
 
-/// Spots a path that passes probes but no data, as one with too small an MTU does. Its peer never
-/// falls silent, so the sends would never end.
+/// Spots a path that passes probes but no data, not even in fragments. Its peer never falls silent,
+/// so the sends would never end.
 class BlackHole {
  public:
   void on_arrival() noexcept { losses_ = 0; }

@@ -27,6 +27,8 @@ struct Feedback {
   bool timed = false;
   /// By a switch, with ECN.
   bool marked = false;
+  /// The largest body among the frames acknowledged.
+  std::uint16_t largest = 0;
 };
 
 /// How many frames a flow may have in flight, and how closely they may follow each other.

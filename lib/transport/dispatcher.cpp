@@ -26,6 +26,12 @@ bool is_middle(const net::Datagram& datagram) noexcept {
          datagram.payload[0] == kMore;
 }
 
+/// That is acknowledged.
+bool carries_data(FrameType type) noexcept {
+  return type == FrameType::packed || type == FrameType::begin || type == FrameType::more ||
+         type == FrameType::remote || type == FrameType::datagram;
+}
+
 bool is_inbound(const PeerRecord* peer, Token token) noexcept {
   return peer != nullptr && token != Token::none && peer->inbound.token == token;
 }
@@ -179,8 +185,8 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   }
 }
 
-void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,
-                          pmd::Packet& packet) noexcept {
+[[gnu::noinline]] void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,
+                                            pmd::Packet& packet) noexcept {
   switch (frame.header.type()) {
     case FrameType::ack: on_ack(datagram.route, frame); break;
     case FrameType::open: on_open(datagram.route, frame); break;
@@ -190,8 +196,32 @@ void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,
     case FrameType::unreliable:
     case FrameType::datagram:
     case FrameType::datagram_probe: on_plain_frame(datagram, frame, packet); break;
+    case FrameType::fragment: on_fragment(datagram, frame); break;
     default: context_.tally.add(Counter::drop_type);
   }
+}
+
+void Dispatcher::on_fragment(net::Datagram datagram, const Frame& frame) noexcept {
+  const auto head = read<FragmentHead>(frame);
+  if (!head) return;
+  const Bytes part = frame.body.subspan(sizeof *head);
+  if (!carries_data(head->type)) return context_.tally.add(Counter::drop_type);
+  if (!fragments_.is_sound(*head, part)) return context_.tally.add(Counter::drop_length);
+  // The sender's probes will be refused in its stead.
+  if (head->type != FrameType::datagram &&
+      !is_inbound(context_.peers.find(datagram.route), frame.header.token))
+    return context_.tally.add(Counter::drop_token);
+  const Bytes body =
+      fragments_.add(PeerRecord::key_of(datagram.route), frame.header, *head, part, context_.now());
+  pmd::Packet whole = body.empty() ? pmd::Packet{} : context_.interface.allocate();
+  if (!whole) return;
+  Header header = frame.header;
+  header.retype(head->type);
+  std::byte* const payload = net::Interface::payload_of(whole);
+  datagram.payload = {payload, copy_bytes(header.write(payload), body)};
+  whole.resize(sizeof(net::DatagramHeaders) + datagram.payload.size());
+  context_.tally.add(Counter::bytes_copied, 2 * body.size());
+  on_frame(datagram, whole);
 }
 
 void Dispatcher::on_plain_frame(const net::Datagram& datagram, const Frame& frame,

@@ -6,6 +6,7 @@
 #include "base/mapping.hpp"
 #include "transport/context.hpp"
 #include "transport/datagram_receiver.hpp"
+#include "transport/defragmenter.hpp"
 #include "transport/mailbox.hpp"
 
 namespace pollux::transport {
@@ -64,6 +65,7 @@ class Dispatcher : Pinned {
                      pmd::Packet& packet) noexcept;
   void on_plain_frame(const net::Datagram& datagram, const Frame& frame,
                       pmd::Packet& packet) noexcept;
+  void on_fragment(net::Datagram datagram, const Frame& frame) noexcept;
   void echo(const net::Route& route, const Frame& frame) noexcept;
   void on_ack(const net::Route& route, const Frame& frame) noexcept;
   void on_open(const net::Route& route, const Frame& frame) noexcept;
@@ -87,6 +89,7 @@ class Dispatcher : Pinned {
 
   Context& context_;
   DatagramReceiver datagrams_;
+  Defragmenter fragments_{std::max(context_.parameters.frame_payload, kMaxPlainPayload)};
   LastFrame last_;
   /// The acknowledgement in `last_` has yet to be taken.
   bool put_off_ = false;

@@ -2,6 +2,7 @@ transport_sources = files(
   'congestion_window.cpp',
   'datagram_receiver.cpp',
   'datagram_sender.cpp',
+  'defragmenter.cpp',
   'dispatcher.cpp',
   'duplicate_filter.cpp',
   'flow_sender.cpp',

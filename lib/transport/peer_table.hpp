@@ -10,6 +10,7 @@
 #include "base/slab.hpp"
 #include "base/time.hpp"
 #include "net/interface.hpp"
+#include "transport/path_size.hpp"
 #include "transport/secrets.hpp"
 #include "transport/wire.hpp"
 
@@ -84,10 +85,13 @@ struct PeerRecord : Pinned {
   Failure failure;
   InboundSession inbound;
   OutboundSession outbound;
+  PathSize path;
   Instant idle_since;
   ListHook idle;
   ListHook of_mailbox;
 };
+
+static_assert(sizeof(PeerRecord) <= 256 - sizeof(void*), "with its place in the index");
 
 /// An engine's peer records, and their retirement.
 class PeerTable : Pinned {

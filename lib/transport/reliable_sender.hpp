@@ -131,8 +131,10 @@ class ReliableSender : public Sender {
   void note_arrivals(const Acknowledgement& ack) noexcept {
     prober_.on_heard();
     // Frames that the receiver had no room for did reach it.
-    if (ack.credit == 0) [[unlikely]]
+    if (ack.credit == 0) [[unlikely]] {
       black_hole_.on_arrival();
+      peer_.path.on_no_room();
+    }
     if (ack.below == acked_ && ack.bitmap.empty() && !ack.probe && !ack.duplicate) return;
     const Instant now = context_.now();
     const Feedback feedback = flights_.on_ack(ack, now, round_trip_);
@@ -140,6 +142,7 @@ class ReliableSender : public Sender {
     if (feedback.acked != 0 || feedback.lost != 0 || !has_work()) prober_.on_progress();
     if (feedback.acked != 0) {
       black_hole_.on_arrival();
+      peer_.path.on_arrival(feedback.largest);
     } else if (feedback.lost != 0) {
       black_hole_.on_loss(now);
     }
@@ -170,7 +173,7 @@ class ReliableSender : public Sender {
 
   [[nodiscard, gnu::always_inline]] bool is_clear_ahead() noexcept {
     return !has_frames() && !context_.interface.backed_up() && flights_.can_add() &&
-           may_send(next_);
+           !peer_.path.is_narrow() && may_send(next_);
   }
   /// Whether the window or the credit may soon stop the flow.
   [[nodiscard]] bool is_pressed(Seq seq, std::uint32_t in_flight) const noexcept {
@@ -285,7 +288,11 @@ class ReliableSender : public Sender {
       if (!packet) return true;
       // A stale reading would put it before frames that have left already, which would then seem to
       // have overtaken it.
-      flights_.on_resent(*flight, context_.scheduler.read_clock());
+      const Instant now = context_.scheduler.read_clock();
+      if (flight->resent &&
+          peer_.path.on_repeated_loss(flight->segment.body_size(), flight->sent_at, now))
+        context_.tally.add(Counter::paths_narrowed);
+      flights_.on_resent(*flight, now);
       context_.tally.add(Counter::retransmits);
       ++retransmits_;
       send_flight(std::move(packet), *flight);
@@ -320,7 +327,7 @@ class ReliableSender : public Sender {
     const std::size_t most =
         std::min({std::min(middle.size(), allowance) / stride, interface.room(),
                   std::size_t{limit_ - next_}, flights_.room()});
-    if (most < 2) return false;
+    if (most < 2 || peer_.path.is_narrow()) return false;
     const std::size_t count =
         window_.admits_of(static_cast<std::uint32_t>(most), flights_.in_flight(), context_.now());
     if (count < 2 || !interface.uses_link(peer_.route)) return false;
@@ -373,6 +380,8 @@ class ReliableSender : public Sender {
       header.flags |= flag::kAckNow;
     }
     note_sent(flight);
+    if (peer_.path.is_narrow() && send_in_fragments(packet, header, segment)) [[unlikely]]
+      return;
     send(std::move(packet), header, segment, !flight.resent);
   }
 

@@ -32,6 +32,8 @@ Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
     on_arrived(flight, newest, now, round_trip);
     (flight.lost ? lost_ : in_flight_) -= flight.frames;
     feedback.acked += flight.frames;
+    feedback.largest =
+        std::max(feedback.largest, static_cast<std::uint16_t>(flight.segment.body_size()));
     store_.free_frames += flight.frames;
     flights_.erase_after(before);
     store_.slab.destroy(&flight);

@@ -29,6 +29,13 @@ struct Segment {
     return std::min<std::size_t>(all - std::min(all, offset), length);
   }
 
+  /// With what `write_head` writes.
+  [[nodiscard]] std::size_t body_size() const noexcept {
+    if (type == FrameType::packed) return length;
+    if (type == FrameType::more) return kMorePadding + length;
+    return (type == FrameType::remote ? sizeof(RemoteHead) : 0) + sizeof(MessageHead) + length;
+  }
+
   /// Writes what comes between the header and the payload, and returns its end.
   std::byte* write_head(std::byte* to) const noexcept {
     if (type == FrameType::more) return store(to, MorePadding{});

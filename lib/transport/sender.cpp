@@ -63,6 +63,23 @@ bool Sender::attach(pmd::Packet& packet, std::byte* body, const Segment& segment
   return true;
 }
 
+bool Sender::send_in_fragments(const pmd::Packet& scratch, Header header,
+                               const Segment& segment) noexcept {
+  const std::size_t count = peer_.path.fragments_for(segment.body_size(), context_.now());
+  if (count == 1) return false;
+  const Bytes body{scratch.data(), segment.copy_payload(segment.write_head(scratch.data()))};
+  FragmentHead head{.type = header.type(),
+                    .count = static_cast<std::uint8_t>(count),
+                    .total = static_cast<std::uint16_t>(body.size())};
+  header.retype(FrameType::fragment);
+  // If the pool runs dry, the frame is lost like any other.
+  while (head.index < count &&
+         context_.send(peer_.route, header, head, body.subspan(head.offset(), head.length())))
+    ++head.index;
+  context_.tally.add(Counter::bytes_copied, 2 * segment.payload_size());
+  return true;
+}
+
 bool Sender::fail_all(Cause cause, Incarnation incarnation) noexcept {
   if (queue_.empty()) return false;
   const Failure failure{peer_.mailbox.next_failure(), incarnation};

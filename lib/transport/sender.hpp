@@ -58,6 +58,10 @@ class Sender : public Task {
     context_.tally.add(Counter::bytes_copied, segment.payload_size());
   }
 
+  /// The same for a narrow path. False, with nothing sent, if the frame fits it.
+  [[nodiscard]] bool send_in_fragments(const pmd::Packet& scratch, Header header,
+                                       const Segment& segment) noexcept;
+
   void end(Parcel& parcel, std::size_t window_bytes) noexcept {
     if (parcel.kind == Parcel::Kind::reply) --replies_;
     peer_.mailbox.end(parcel, window_bytes);

@@ -43,6 +43,7 @@ enum class FrameType : std::uint8_t {
   datagram,        ///< The same, to be acknowledged.
   datagram_probe,  ///< A `ProbeBody`, outside any flow.
   remote,          ///< As `begin`, with a `RemoteHead` first.
+  fragment,        ///< A `FragmentHead` and part of a frame that the path would not carry whole.
 };
 
 namespace flag {
@@ -89,6 +90,7 @@ struct Header {
   [[nodiscard]] constexpr FrameType type() const noexcept {
     return static_cast<FrameType>(kind & 15U);
   }
+  constexpr void retype(FrameType type) noexcept { kind = of(type, token).kind; }
   [[nodiscard]] constexpr bool has(std::uint8_t bit) const noexcept { return (flags & bit) != 0; }
 
   // Frames outside a flow acknowledge nothing, and name the two incarnations there instead.
@@ -155,6 +157,21 @@ struct RemoteHead {
   std::array<std::uint8_t, 5> reserved{};
 };
 
+/// A frame's body is cut into `count` parts, equal but for the last. Each has the frame's header.
+struct FragmentHead {
+  [[nodiscard]] std::size_t stride() const noexcept {
+    return (std::size_t{total} + count - 1) / count;
+  }
+  [[nodiscard]] std::size_t offset() const noexcept { return index * stride(); }
+  [[nodiscard]] std::size_t length() const noexcept { return std::min(stride(), total - offset()); }
+
+  FrameType type = FrameType::packed;
+  std::uint8_t index = 0;
+  std::uint8_t count = 0;
+  std::uint8_t reserved = 0;
+  std::uint16_t total = 0;
+};
+
 /// Bit i of the bitmap after it, lowest first, says that frame `base + i` has arrived.
 struct AckBody {
   /// The stamp of the probe or `start` that this answers.
@@ -205,7 +222,7 @@ struct ResetBody {
 };
 
 static_assert(sizeof(AckBody) == 16 && sizeof(Greeting) == 48 && sizeof(ResetBody) == 16 &&
-              sizeof(RemoteHead) == 32);
+              sizeof(RemoteHead) == 32 && sizeof(FragmentHead) == 6);
 
 [[nodiscard]] constexpr std::size_t frame_payload_for(std::size_t mtu) noexcept {
   return net::payload_within(mtu) - sizeof(Header);

@@ -318,11 +318,11 @@ TEST_CASE("a watched peer outlasts a loss of forty probes in a row", "[liveness]
   CHECK(net.alice.events_of(Event::Kind::peer_dead).empty());
 }
 
-TEST_CASE("a path that passes only small frames fails a larger send by name", "[liveness]") {
+TEST_CASE("a path that passes only tiny frames fails a larger send by name", "[liveness]") {
   Pair net{{.alice = {.mode = GENERATE(Mode::ordered, Mode::at_least_once)}}};
   net.introduce();
   const Filter narrow{net.faults(), [](const Frame& frame) {
-                        return frame.bytes.size() > 1000 ? Verdict::drop : Verdict::pass;
+                        return frame.bytes.size() > 200 ? Verdict::drop : Verdict::pass;
                       }};
 
   net.alice.post_batch(net.bob.peer(), {.size = GENERATE(1200U, 5000U)});

@@ -22,6 +22,7 @@ enum class Counter : std::uint8_t {
   peers_created,
   peers_retired,
   peers_dead,
+  paths_narrowed,
   frames_forwarded,
   group_views,
   pool_empty,
