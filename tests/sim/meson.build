@@ -12,6 +12,7 @@ sim_sources = files(
   'messages_test.cpp',
   'model_test.cpp',
   'modes_test.cpp',
+  'network_test.cpp',
   'overload_test.cpp',
   'rally_test.cpp',
   'remote_memory_test.cpp',

@@ -4,7 +4,9 @@ unit_sources = files(
   'congestion_test.cpp',
   'eal_arguments_test.cpp',
   'faulty_link_test.cpp',
-  'net_test.cpp',
+  'interface_test.cpp',
+
+'net_test.cpp',
   'packet_test.cpp',
   'perf_ledger_test.cpp',
   'port_test.cpp',

@@ -29,7 +29,7 @@ test::Frame datagram_of(std::size_t payload) {
 }
 
 /// The ones' complement sum as a remainder, which shares nothing with the code under test.
-std::size_t checksum_of(Bytes bytes, std::size_t sum) {
+std::size_t expected_checksum(Bytes bytes, std::size_t sum) {
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     sum += std::to_integer<std::size_t>(bytes[at]) * (at % 2 == 0 ? 256 : 1);
   }
@@ -43,9 +43,10 @@ TEST_CASE("checksums match the definition at every length", "[checksum]") {
     pmd::Packet packet = test::make_packet(pool, frame);
     add_checksums(packet);
     const auto headers = load<DatagramHeaders>(packet.data());
-    REQUIRE(headers.ip.checksum.value() == checksum_of(Bytes{frame}.subspan(14, 20), 0) % 0xffff);
+    REQUIRE(headers.ip.checksum.value() ==
+            expected_checksum(Bytes{frame}.subspan(14, 20), 0) % 0xffff);
     REQUIRE(headers.udp.checksum.value() ==
-            checksum_of(Bytes{frame}.subspan(26), 17 + 8 + payload));
+            expected_checksum(Bytes{frame}.subspan(26), 17 + 8 + payload));
     REQUIRE(has_valid_checksums(packet));
   }
 }

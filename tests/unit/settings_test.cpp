@@ -90,6 +90,10 @@ TEST_CASE("a wrong value gets one line that names its flag", "[settings]") {
       {"--mtu", "big"},
       {"--progress", "fast"},
       {"--idle", "1"},
+      {"--vlan", "4095"},
+      {"--vlan", "-1"},
+      {"--encapsulation", "tcp"},
+      {"--offload", "on"},
       {"--mbufs", "10"},
       {"--mbufs", "-1"},
       {"--peer-timeout", "0"},
@@ -113,6 +117,20 @@ TEST_CASE("a wrong value gets one line that names its flag", "[settings]") {
   CHECK_THROWS_AS(parse({flag, value}), UsageError);
   CHECK_THROWS_WITH(parse({flag, value}), Contains(flag) && !Contains("\n"));
   CHECK_THROWS_WITH(parse({flag}), Contains(flag));
+}
+
+TEST_CASE("a gateway serves the address whose network it is in", "[settings]") {
+  const auto subnets = runtime::check_values(
+      parse({"--address", "192.0.2.1/25,192.0.2.129/25", "--gateway", "192.0.2.254"}));
+  CHECK(subnets[0].gateway == Ipv4::any);
+  CHECK(subnets[1].gateway == parse_ipv4("192.0.2.254"));
+
+  for (const char* wrong :
+       {"router", "192.0.2.1", "192.0.2.127", "192.0.2.254", "192.0.2.2,192.0.2.3"}) {
+    CAPTURE(wrong);
+    CHECK_THROWS_WITH(parse({"--address", "192.0.2.1/25", "--gateway", wrong}),
+                      Contains("--gateway"));
+  }
 }
 
 TEST_CASE("an address has a prefix of 24 unless it says otherwise", "[settings]") {

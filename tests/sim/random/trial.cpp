@@ -55,7 +55,8 @@ Trial::Trial(Seed seed, bool with_groups, bool traces)
                   if (traces) trace_frame(history, frame);
                   if (frame.bytes.size() <= kLargestRecorded && recording.size() < kRecorded)
                     recording.push_back(frame);
-                  return Verdict::pass;
+                  return frame.bytes.size() > Frame::kIpOffset + path_mtu_ ? Verdict::drop
+                                                                           : Verdict::pass;
                 }} {
   history.peer_timeout = dice.one_of<Duration>({200ms, 2s});
   const int hosts = has_groups ? dice.one_of({2, 3, 4, 5, 8}) : dice.one_of({2, 2, 3, 4});
@@ -63,6 +64,8 @@ Trial::Trial(Seed seed, bool with_groups, bool traces)
   for (Seat& seat : seats) {
     if (dice.chance(0.9)) open(seat);
   }
+  if (dice.chance(0.15)) path_mtu_ = dice.one_of<std::size_t>({engine::kMinMtu, 1400, 1500});
+  history.trace("the path's MTU is ", path_mtu_);
 }
 
 void Trial::add_host() {

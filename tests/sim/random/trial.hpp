@@ -57,6 +57,7 @@ class Trial : Pinned {
 
   std::vector<std::shared_ptr<void>> mappings_;
   std::deque<Alarm> alarms_;
+  std::size_t path_mtu_ = UINT16_MAX;
   Filter recorder_;
 };
 
