@@ -214,7 +214,7 @@ TEST_CASE("many offers take the budget and at most one message more", "[bulk]") 
   const Filter filter{
       net.faults(), [&](const Frame& frame) {
         const bool is_slow =
-            stalls && frame.is_udp() && frame.source().port != kPort && frame.bytes.size() > 1000;
+            stalls && frame.is_udp() && frame.source().port != kPort && frame.bytes.size() > 200;
         return is_slow && ++frames[frame.source()] > 1 ? Verdict::drop : Verdict::pass;
       }};
   const std::size_t slow = GENERATE_COPY(std::size_t{0}, kBudget / size);

@@ -36,7 +36,7 @@ TEST_CASE("a sender that paces slowly is not given up in mid-message", "[livenes
   Duration longest_gap{};
   // Once the message has begun, its frames are lost until the window has shrunk that far.
   const auto judge = [&](const Frame& frame) {
-    if (frame.bytes.size() < 1000) return Verdict::pass;
+    if (frame.bytes.size() < 200) return Verdict::pass;
     longest_gap = std::max(longest_gap, net.now() - last_data);
     last_data = net.now();
     return ++data_frames > 4 && longest_gap < kLongGap ? Verdict::drop : Verdict::pass;

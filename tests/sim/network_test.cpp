@@ -43,7 +43,8 @@ TEST_CASE("a path that starts to drop large frames mid-stream loses no message",
   const Narrows narrows{net, path};
   net.alice.post_batch(net.bob.peer(), {.count = 20, .size = size, .notify = true});
 
-  net.alice.await_endings(120, 100ms);
+  // A frame is lost with any of its fragments, which can be enough loss to shut the window.
+  net.alice.await_endings(120, faults ? 1min : 100ms);
 
   CHECK(net.alice.ended(Status::ok).size() == 120);
   const Numbers numbers = net.bob.numbers();
