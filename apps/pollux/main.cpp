@@ -24,6 +24,7 @@ void run_command(const Settings& settings) {
       "pollux"};
   app.option_defaults()->take_last();
   app.require_subcommand(1);
+  add_capture(app, settings);
   add_cast(app, get_node);
   add_ping(app, get_node);
   add_stat(app, get_node);

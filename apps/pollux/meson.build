@@ -19,7 +19,9 @@ stat_views = declare_dependency(
 
 pollux_tool = executable('pollux',
   'main.cpp', 'commands.cpp', 'interrupt.cpp', 'ping.cpp', 'stat/command.cpp',
+  'capture/command.cpp', 'capture/feed.cpp', 'capture/output.cpp', 'capture/pcapng.cpp',
   'cast/command.cpp', 'cast/receive.cpp', 'cast/send.cpp',
+  include_directories: internal_includes,
   dependencies: [pollux_engine, cast_parts, stat_views, cli11, threads],
   install: true,
 )

@@ -19,7 +19,7 @@ namespace pollux::channel {
 
 /// "pollux", and a number that changes with these calls and with anything in the shared memory. It
 /// starts every call, in every version.
-inline constexpr std::uint64_t kCallVersion = 0x0002'78756c6c6f70;
+inline constexpr std::uint64_t kCallVersion = 0x0003'78756c6c6f70;
 
 // clang-format off
 enum class Verb : std::uint8_t {
@@ -27,12 +27,14 @@ enum class Verb : std::uint8_t {
   bell,      ///< The answer's file is an eventfd. A write to it wakes the engine.
   counters,
   survey,    ///< The answer's file holds it.
+  clocks,    ///< The answer holds a `ClockPair`.
   // These give files. The client maps them and then says `mapped`, before any other call.
   arena,     ///< The answer's value is the arena's size.
   grow,      ///< The arena's wired zone, by `extent.size` bytes.
   open,      ///< The answer holds the `Facts`. The files are the channel and its first outbox.
   enrol,
   add_outbox,
+  capture,   ///< The file is a `CaptureMemory`, for up to `extent.size` bytes of each frame.
   mapped,
   // As in `Control`.
   doorbell,

@@ -22,6 +22,7 @@
 
 namespace pollux::channel {
 
+class CaptureWriter;
 class Channel;
 class Landlord;
 class Outbox;
@@ -125,6 +126,11 @@ class Driver : Pinned {
   void landlord(const std::function<void(Landlord&)>& request) {
     control([&](Control& engine) { request(*engine.as_landlord()); });
   }
+
+  /// Has an engine in this process copy its frames to `ring`, which must last until `stop_capture`.
+  /// False if it has a ring already.
+  [[nodiscard]] virtual bool start_capture(CaptureWriter& /*ring*/) { return false; }
+  virtual void stop_capture() {}
 
   [[nodiscard]] virtual Counters counters() const = 0;
   [[nodiscard]] virtual Survey survey() = 0;

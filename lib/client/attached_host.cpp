@@ -1,5 +1,4 @@
 #include <chrono>
-#include <cstdlib>
 #include <deque>
 
 #include <pollux/node.hpp>
@@ -41,8 +40,5 @@ class AttachedHost final : public channel::Host, Clock {
 }  // namespace pollux::client
 
 pollux::Node pollux::Node::attach(std::string_view socket, std::vector<std::string> arguments) {
-  if (const char* const named = secure_getenv("POLLUX_SOCKET"); socket.empty() && named != nullptr)
-    socket = named;
-  if (socket.empty()) socket = kDefaultSocket;
   return Node{std::make_shared<client::AttachedHost>(std::string{socket}), std::move(arguments)};
 }

@@ -7,10 +7,12 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <set>
 #include <system_error>
 
 #include <pollux/error.hpp>
+#include <pollux/node.hpp>
 
 #include "base/bytes.hpp"
 
@@ -38,6 +40,12 @@ Inheritance& inheritance() {
 void set_timeouts(const Descriptor& socket, const timeval& timeout) noexcept {
   for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
     setsockopt(socket.get(), SOL_SOCKET, option, &timeout, sizeof timeout);
+}
+
+std::string or_usual_socket(std::string path) {
+  if (const char* const named = secure_getenv("POLLUX_SOCKET"); path.empty() && named != nullptr)
+    path = named;
+  return path.empty() ? std::string{kDefaultSocket} : path;
 }
 
 Descriptor connect_to(const std::string& path) {
@@ -83,7 +91,8 @@ void remember(std::vector<std::weak_ptr<T>>& all, const std::shared_ptr<T>& item
 
 }  // namespace
 
-Connection::Connection(std::string path) : path_{std::move(path)}, socket_{connect_to(path_)} {
+Connection::Connection(std::string path)
+    : path_{or_usual_socket(std::move(path))}, socket_{connect_to(path_)} {
   const Reply greeting = call({.verb = channel::Verb::hello});
   set_timeouts(socket_, {});
   for (std::size_t at = 0; at + sizeof(Ipv4) <= greeting.tail.size(); at += sizeof(Ipv4)) {

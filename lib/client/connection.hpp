@@ -25,7 +25,7 @@ class Connection : Pinned {
     std::vector<Descriptor> files;
   };
 
-  /// Throws `Error`.
+  /// An empty `path` means `POLLUX_SOCKET`, or else the default. Throws `Error`.
   explicit Connection(std::string path);
   ~Connection();
 

@@ -1,9 +1,11 @@
 #include "engine/engine.hpp"
 
 #include <cstdint>
+#include <optional>
 
 #include "engine/endpoint_table.hpp"
 #include "engine/intake.hpp"
+#include "engine/recorder.hpp"
 #include "net/interface.hpp"
 #include "transport/congestion_window.hpp"
 #include "transport/transport.hpp"
@@ -59,7 +61,7 @@ class Engine::Parts {
           wiring_of(config, link),
           shared,
           intake},
-      port{link} {
+      port{link}, time{clock} {
   }
 
   template <bool kThorough>
@@ -94,7 +96,9 @@ class Engine::Parts {
   Shared shared;
   Intake intake;
   EndpointTable endpoints;
-  const pmd::Link& port;
+  pmd::Link& port;
+  const Clock& time;
+  std::optional<Recorder> recorder;
 };
 
 Engine::Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
@@ -134,6 +138,17 @@ channel::Control& Engine::control() noexcept {
 }
 
 void Engine::ask_to_be_roused() noexcept { parts_->endpoints.ask_to_be_roused(); }
+
+bool Engine::start_capture(channel::CaptureWriter& ring) noexcept {
+  if (parts_->recorder) return false;
+  parts_->interface.set_wiretap(&parts_->recorder.emplace(parts_->port, parts_->time, ring));
+  return true;
+}
+
+void Engine::stop_capture() noexcept {
+  parts_->interface.set_wiretap(nullptr);
+  parts_->recorder.reset();
+}
 
 Survey Engine::survey() {
   Survey survey{.address = parts_->interface.subnet().host, .counters = counters()};

@@ -76,6 +76,10 @@ class Engine {
   /// rousing.
   void ask_to_be_roused() noexcept;
 
+  /// As `channel::Driver`'s.
+  [[nodiscard]] bool start_capture(channel::CaptureWriter& ring) noexcept;
+  void stop_capture() noexcept;
+
   /// All but what only the port knows.
   [[nodiscard]] Survey survey();
 

@@ -10,4 +10,5 @@ engine_sources = files(
   'intake.cpp',
   'member.cpp',
   'placement.cpp',
+  'recorder.cpp',
 )

@@ -20,7 +20,7 @@ constexpr std::uint8_t kTimeToLive = 64;
 }  // namespace
 
 Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally)
-    : link_{link},
+    : link_{&link},
       loans_{link.loans()},
       pool_{pool},
       tally_{tally},
@@ -37,10 +37,13 @@ Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool&
       framing_{framing},
       seals_{!traits_.trusted || framing.vlan != Vlan::none ||
              framing.encapsulation != Encapsulation::udp},
-      arp_{subnet.host, traits_.mac} {}
+      arp_{subnet.host, traits_.mac},
+      own_link_{link} {}
 
 void Interface::receive_loopback() noexcept {
   const std::span<pmd::Packet> frames = loopback_.front();
+  if (wiretap_ != nullptr) [[unlikely]]
+    wiretap_->see_loopback(frames);
   std::ranges::move(frames, received_.data() + received_count_);
   received_count_ += frames.size();
   loopback_.shift(frames.size());
@@ -134,7 +137,7 @@ void Interface::send_other(pmd::Packet&& frame) noexcept {
 }
 
 [[gnu::noinline]] bool Interface::transmit(Instant now) noexcept {
-  const std::size_t taken = link_.transmit(outgoing_.front());
+  const std::size_t taken = link_->transmit(outgoing_.front());
   if (taken != 0) [[likely]] {
     outgoing_.shift(taken);
     tally_.add(Counter::frames_sent, taken);

@@ -18,6 +18,7 @@
 #include "net/framing.hpp"
 #include "net/headers.hpp"
 #include "net/packet_queue.hpp"
+#include "net/wiretap.hpp"
 
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
@@ -54,7 +55,7 @@ class Interface : Pinned {
   /// keeps that off the way from a request to its reply.
   [[nodiscard]] std::span<pmd::Packet> receive() noexcept {
     if (received_count_ != 0) pmd::drop_all(std::span{received_}.first(received_count_));
-    received_count_ = link_.receive(std::span{received_}.first(pmd::kBurst));
+    received_count_ = link_->receive(std::span{received_}.first(pmd::kBurst));
     if (received_count_ != 0) {
       tally_.add(Counter::frames_received, received_count_);
       if (seals_) unseal_burst();
@@ -114,7 +115,7 @@ class Interface : Pinned {
   [[nodiscard, gnu::always_inline]] bool transmit_addressed(pmd::Packet& packet) noexcept {
     if (seals_) [[unlikely]]
       seal(packet);
-    if (link_.transmit({&packet, 1}) == 0) [[unlikely]] {
+    if (link_->transmit({&packet, 1}) == 0) [[unlikely]] {
       packet = {};
       return false;
     }
@@ -144,6 +145,12 @@ class Interface : Pinned {
       announce();
   }
 
+  /// Sends and receives through `wiretap`, or with null through the link again.
+  void set_wiretap(Wiretap* wiretap) noexcept {
+    wiretap_ = wiretap;
+    link_ = wiretap != nullptr ? wiretap : &own_link_;
+  }
+
   [[nodiscard]] Subnet subnet() const noexcept { return subnet_; }
 
  private:
@@ -170,7 +177,7 @@ class Interface : Pinned {
   void enqueue(PacketQueue& queue, pmd::Packet&& packet) noexcept;
   bool transmit(Instant now) noexcept;
 
-  pmd::Link& link_;
+  pmd::Link* link_;
   pmd::Loans& loans_;
   pmd::Pool& pool_;
   Tally& tally_;
@@ -189,6 +196,8 @@ class Interface : Pinned {
   PacketQueue outgoing_;
   PacketQueue loopback_;
   Arp arp_;
+  pmd::Link& own_link_;
+  Wiretap* wiretap_ = nullptr;
 };
 
 [[gnu::always_inline]] inline bool Interface::is_datagram(const pmd::Packet& frame) const noexcept {

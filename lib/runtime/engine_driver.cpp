@@ -117,6 +117,16 @@ void EngineDriver::control(const std::function<void(channel::Control&)>& request
   request(engine_.control());
 }
 
+bool EngineDriver::start_capture(channel::CaptureWriter& ring) {
+  const TurnLock::Turn turn = lock_.take();
+  return engine_.start_capture(ring);
+}
+
+void EngineDriver::stop_capture() {
+  const TurnLock::Turn turn = lock_.take();
+  engine_.stop_capture();
+}
+
 Survey EngineDriver::survey() {
   Survey survey = [this] {
     const TurnLock::Turn turn = lock_.take();

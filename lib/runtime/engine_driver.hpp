@@ -31,6 +31,8 @@ class EngineDriver final : public channel::Driver {
     return sleeper_.lend_bell();
   }
   void control(const std::function<void(channel::Control&)>& request) override;
+  [[nodiscard]] bool start_capture(channel::CaptureWriter& ring) override;
+  void stop_capture() override;
   [[nodiscard]] Counters counters() const override { return engine_.counters(); }
   [[nodiscard]] Survey survey() override;
 

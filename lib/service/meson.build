@@ -1,6 +1,7 @@
 service = declare_dependency(
   link_with: static_library('service',
-    'hang_up.cpp', 'listener.cpp', 'lodging.cpp', 'server.cpp', 'session.cpp', 'user.cpp',
+    'capture.cpp', 'hang_up.cpp', 'listener.cpp', 'lodging.cpp', 'server.cpp',
+    'session.cpp', 'user.cpp',
     include_directories: internal_includes,
     dependencies: [pollux, spdlog, threads],
   ),

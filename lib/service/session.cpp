@@ -136,8 +136,11 @@ Reply Session::serve(const Call& call) {
     return greet();
   }
   if (call.verb == Verb::mapped) return on_mapped(call.port != 0);
+  if (call.verb == Verb::capture) return offer_capture(driver, call.extent.size);
   Reply reply;
-  if (call.verb == Verb::counters) {
+  if (call.verb == Verb::clocks) {
+    reply.tail.add(read_both_clocks(host_.clock()));
+  } else if (call.verb == Verb::counters) {
     reply.tail.add(driver.counters());
   } else if (call.verb == Verb::survey) {
     const Survey survey = driver.survey();
@@ -159,6 +162,23 @@ Reply Session::greet() const {
   return reply;
 }
 
+Reply Session::offer_capture(channel::Driver& driver, std::size_t snap_length) {
+  // It would show every client's messages.
+  if (user_.id != geteuid()) {
+    throw Error{"only polluxd's own user may capture: run this as user " +
+                std::to_string(geteuid())};
+  }
+  Reply reply;
+  reply.files.push_back(make_memory_file(sizeof(channel::CaptureMemory)));
+  reply.on_mapped = [this, capture = std::make_shared<Capture>(driver, reply.files[0],
+                                                               snap_length)](bool mapped) {
+    if (!mapped) return;
+    capture->start();
+    captures_.push_back(capture);
+  };
+  return reply;
+}
+
 Reply Session::on_mapped(bool mapped) {
   const Reply given = std::exchange(unsealed_, std::nullopt).value_or(Reply{});
   if (!std::ranges::all_of(given.files, seal_memory_file))
@@ -175,6 +195,7 @@ bool Session::send(Answer answer, Bytes tail, std::span<const int> files) noexce
 void Session::end(std::string_view reason) noexcept {
   if (!socket_) return;
   unsealed_.reset();
+  captures_.clear();
   // Before the client hears of it, so that no more is written to its rings afterwards.
   for (Lodging& lodging : lodgings_) lodging.vacate();
   if (!reason.empty()) {

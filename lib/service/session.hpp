@@ -12,7 +12,9 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
+#include "service/capture.hpp"
 #include "service/lodging.hpp"
 
 namespace pollux::service {
@@ -44,6 +46,7 @@ class Session : public std::enable_shared_from_this<Session>, Pinned {
   void answer(const channel::Call& call);
   [[nodiscard]] Reply serve(const channel::Call& call);
   [[nodiscard]] Reply greet() const;
+  [[nodiscard]] Reply offer_capture(channel::Driver& driver, std::size_t snap_length);
   [[nodiscard]] Reply on_mapped(bool mapped);
   [[nodiscard]] bool send(channel::Answer answer, Bytes tail,
                           std::span<const int> files = {}) noexcept;
@@ -58,6 +61,7 @@ class Session : public std::enable_shared_from_this<Session>, Pinned {
   boost::asio::steady_timer rest_;
   Allowance::Lease place_;
   std::deque<Lodging> lodgings_;
+  std::vector<std::shared_ptr<Capture>> captures_;
   bool draining_ = false;
 
   /// Memory that the client has been given, and that is not sealed yet.
