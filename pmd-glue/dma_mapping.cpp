@@ -1,7 +1,6 @@
 #include "pmd-glue/dma_mapping.hpp"
 
 #include <rte_dev.h>
-#include <rte_eal.h>
 #include <rte_ethdev.h>
 #include <rte_memory.h>
 
@@ -11,6 +10,9 @@
 
 namespace pollux::pmd {
 namespace {
+
+/// Also for unmapping, during which mlx5 changes its table of keys under a lock for readers.
+std::mutex registering;
 
 rte_iova_t iova_of(std::span<std::byte> pages) noexcept {
   return reinterpret_cast<rte_iova_t>(pages.data());
@@ -31,10 +33,9 @@ bool overlaps_known_memory(std::span<std::byte> pages) noexcept {
 
 std::unique_ptr<DmaMapping> DmaMapping::make(std::uint16_t port, std::span<std::byte> memory) {
   rte_eth_dev_info info{};
-  if (rte_eal_iova_mode() != RTE_IOVA_VA || rte_eth_dev_info_get(port, &info) != 0) return nullptr;
+  if (rte_eth_dev_info_get(port, &info) != 0) return nullptr;
   const std::size_t lead = iova_of(memory) % kPage;
   const std::span pages{memory.data() - lead, round_up(lead + memory.size(), kPage)};
-  static std::mutex registering;
   const std::scoped_lock lock{registering};
   if (overlaps_known_memory(pages)) return nullptr;
   if (rte_extmem_register(pages.data(), pages.size(), nullptr, 0, kPage) != 0) return nullptr;
@@ -46,6 +47,7 @@ std::unique_ptr<DmaMapping> DmaMapping::make(std::uint16_t port, std::span<std::
 }
 
 DmaMapping::~DmaMapping() {
+  const std::scoped_lock lock{registering};
   rte_dev_dma_unmap(device_, pages_.data(), iova_of(pages_), pages_.size());
   rte_extmem_unregister(pages_.data(), pages_.size());
 }

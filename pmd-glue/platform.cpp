@@ -7,11 +7,11 @@
 
 #include <pollux/error.hpp>
 
-#include "base/mapping.hpp"
 #include "pmd-glue/af_packet.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
 #include "pmd-glue/interrupt_thread.hpp"
+#include "pmd-glue/mlx5.hpp"
 #include "pmd-glue/net_ring.hpp"
 
 namespace pollux::pmd {
@@ -20,8 +20,6 @@ namespace {
 /// The bounds of a pool that is fitted to the memory, for each engine.
 constexpr std::size_t kMostPackets = 32768;
 constexpr std::size_t kFewestPackets = 2048;
-/// Some NICs size their receive buffers in whole KiB.
-constexpr std::size_t kRoomStep = 1024;
 
 std::string counted(std::size_t count, const char* one, const char* several) {
   return std::to_string(count) + " " + (count == 1 ? one : several);
@@ -33,23 +31,27 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
     : may_lack_ports_{needs.presence == Ports::optional &&
                       !EalArguments{eal_arguments}.has_any({"--vdev", "-a", "--allow"})},
       eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
-  const std::size_t room = round_up(needs.max_frame + RTE_ETHER_CRC_LEN, kRoomStep);
-  const Port::Needs port_needs{.max_frame = needs.max_frame, .queues = needs.queues};
+  Port::Needs port_needs{.max_frame = needs.max_frame,
+                         .queues = needs.queues,
+                         .vlan = needs.vlan,
+                         .offload = needs.offload};
   if (may_lack_ports_ && rte_eth_dev_count_avail() == 0) {
     if (needs.ports > 1) {
       throw UsageError{
           "the EAL has found no port, and without one there is only one address: "
           "give one --address at most, or add ports with -a or --vdev"};
     }
-    ports_.emplace_back(add_pool({needs.packets, std::max(Quirks{}.frame_room, room)}, needs),
+    ports_.emplace_back(add_pool({needs.packets, frame_room_for(needs.max_frame)}, needs),
                         port_needs);
     return;
   }
   for (const std::uint16_t id : find_ports(needs.ports)) {
-    const VirtualDevice& device = devices_[port_name(id)];
-    Pool& pool = add_pool(
-        {needs.packets, std::max(device.quirks.frame_room, room), rte_eth_dev_socket_id(id)},
-        needs);
+    VirtualDevice& device = devices_[port_name(id)];
+    if (mlx5::drives(id)) device.quirks = {.bifurcated = true};
+    port_needs.address = needs.addresses.at(ports_.size());
+    Pool& pool = add_pool({needs.packets, frame_room_for(id, device.quirks, needs.max_frame),
+                           rte_eth_dev_socket_id(id)},
+                          needs);
     Port& port = ports_.emplace_back(id, device.quirks, pool, port_needs);
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }
@@ -122,6 +124,10 @@ std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
                 (collided ? ": start the program again" : ": correct its arguments")};
   }
   if (ids.empty()) {
+    // Binding such a card to vfio-pci would only take it from the kernel.
+    if (logged.find("mlx5") != std::string::npos) {
+      throw Error{"the EAL has found no port" + because + ": " + mlx5::advice()};
+    }
     throw Error{"the EAL has found no port" + because +
                 ": add --vdev net_memif0,role=server before '--', or bind a NIC to vfio-pci"};
   }

@@ -31,6 +31,11 @@ class Platform : Pinned {
     std::size_t packets = 0;
     /// Arguments that name a device make it `required`.
     Ports presence = Ports::required;
+    /// One for each port, in their order.
+    std::vector<Ipv4> addresses;
+    /// As in `PortNeeds`.
+    std::uint16_t vlan = 0;
+    bool offload = true;
     /// How many engines each port has, and so the queue pairs that it gives if it can.
     std::size_t queues = 1;
   };

@@ -5,24 +5,54 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <chrono>
+#include <thread>
 
 #include <pollux/error.hpp>
 
-#include "base/steering.hpp"
 #include "pmd-glue/dma_mapping.hpp"
 #include "pmd-glue/eal_log.hpp"
+#include "pmd-glue/flow_rules.hpp"
+#include "pmd-glue/kernel_arp.hpp"
+#include "pmd-glue/link_watcher.hpp"
+#include "pmd-glue/log.hpp"
+#include "pmd-glue/mlx5.hpp"
 #include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 namespace {
 
 constexpr std::size_t kMaxDescriptors = 1024;
+/// Starting resets a NIC's link, and copper takes a few seconds to negotiate.
+constexpr std::chrono::seconds kLinkPatience{5};
+
+void await_link(std::uint16_t id) {
+  const auto deadline = std::chrono::steady_clock::now() + kLinkPatience;
+  while (!link_is_up(id) && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+}
 
 /// 0 while the link is down or does not say.
 std::uint64_t bits_per_second(std::uint16_t id) noexcept {
   rte_eth_link link{};
-  if (rte_eth_link_get(id, &link) != 0 || link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN) return 0;
+  if (rte_eth_link_get_nowait(id, &link) != 0) return 0;
+  if (link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN) return 0;
   return std::uint64_t{link.link_speed} * 1'000'000;
+}
+
+/// A driver may have withdrawn them as it started.
+bool has_link_events(std::uint16_t id) noexcept {
+  rte_eth_conf conf{};
+  return rte_eth_dev_conf_get(id, &conf) == 0 && conf.intr_conf.lsc != 0;
+}
+
+const char* checksums_of(const LinkTraits& traits) noexcept {
+  if (traits.trusted) return "no checksums";
+  if (traits.adds_checksums) {
+    return traits.checks_checksums ? "checksum offload" : "checksum offload for sending";
+  }
+  return traits.checks_checksums ? "checksum offload for receiving" : "software checksums";
 }
 
 }  // namespace
@@ -34,46 +64,60 @@ std::string port_name(std::uint16_t id) {
 }
 
 Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& needs)
-    : id_{id},
-      engines_{needs.queues},
-      pool_{pool},
-      traits_{.trusted = quirks.trusted, .needs_mapping = !quirks.software},
-      name_{port_name(id)} {
-  rte_eth_dev_info info{};
-  check(rte_eth_dev_info_get(id_, &info), "describe itself");
-  const std::size_t queues =
-      std::min({needs.queues, quirks.queues.value_or(quirks.software ? 1 : kMaxEngines),
-                std::size_t{info.max_rx_queues}, std::size_t{info.max_tx_queues}});
-  do {
-    queues_.emplace_back(*this, static_cast<std::uint16_t>(queues_.size()));
-  } while (queues_.size() < queues);
-  quirks.relayed ? configure(quirks, needs.max_frame, false) : start(quirks, needs.max_frame);
-  rte_ether_addr mac{};
-  check(rte_eth_macaddr_get(id_, &mac), "tell its address");
-  std::ranges::copy(mac.addr_bytes, traits_.mac.begin());
-  if (quirks.relayed) return;
-  if (!quirks.software) traits_.bits_per_second = bits_per_second(id_);
-  resume();
+    : id_{id}, quirks_{quirks}, needs_{needs}, pool_{pool}, name_{port_name(id)} {
+  const unsigned interface = quirks_.bifurcated ? mlx5::isolate(id_, needs_) : 0;
+  choose();
+  try {
+    quirks_.relayed ? configure(false) : start();
+    rte_ether_addr mac{};
+    check(rte_eth_macaddr_get(id_, &mac), "tell its address");
+    std::ranges::copy(mac.addr_bytes, traits_.mac.begin());
+    if (quirks_.relayed) return;
+    direct_frames();
+    resume();
+    if (quirks_.bifurcated) overhear_arp(interface);
+    watch_link();
+  } catch (...) {
+    // The device must not write to the pool once that has gone.
+    (void)rte_eth_dev_stop(id_);
+    throw;
+  }
 }
 
 Port::Port(Pool& pool, const Needs& needs)
-    : open_path_{Path::discard},
-      engines_{needs.queues},
-      pool_{pool},
-      traits_{.mac = {2, 0, 0, 0, 0, 1}, .trusted = true} {
-  queues_.emplace_back(*this, 0);
-  resume();
+    : needs_{needs}, pool_{pool}, traits_{.mac = {2, 0, 0, 0, 0, 1}, .trusted = true} {
+  queues_.emplace_back(*this, 0).open(QueuePair::Outflow::discard);
 }
 
 Port::~Port() {
   if (id_ == kNoDevice) return;
+  link_watcher_.reset();
+  kernel_arp_.reset();
   (void)rte_eth_dev_stop(id_);
   rte_eth_dev_close(id_);
 }
 
-void Port::start(const Quirks& quirks, std::size_t max_frame) {
+void Port::choose() {
+  rte_eth_dev_info info{};
+  check(rte_eth_dev_info_get(id_, &info), "describe itself");
+  std::uint16_t mtu = 0;
+  check(rte_eth_dev_get_mtu(id_, &mtu), "tell its MTU");
+  choices_ = Choices::make(info, mtu, quirks_, needs_);
+  if (choices_.mtu > std::max(mtu, info.max_mtu)) {
+    throw UsageError{"--mtu " + std::to_string(choices_.mtu) + " is too large for port " + name_ +
+                     ": give " + std::to_string(info.max_mtu) + " or less"};
+  }
+  driver_ = info.driver_name;
+  traits_ = {.trusted = quirks_.trusted,
+             .needs_mapping = !quirks_.software,
+             .adds_checksums = choices_.adds_checksums(),
+             .checks_checksums = choices_.checks_checksums()};
+  for (std::uint16_t i = 0; i < choices_.queues; ++i) queues_.emplace_back(*this, i);
+}
+
+void Port::start() {
   const auto start_with = [&](bool interrupts) {
-    configure(quirks, max_frame, interrupts);
+    configure(interrupts);
     check(rte_eth_dev_start(id_), "start");
   };
   // No capability says whether a driver has interrupts: it refuses at either step, or ignores us.
@@ -86,24 +130,9 @@ void Port::start(const Quirks& quirks, std::size_t max_frame) {
   }
 }
 
-void Port::configure(const Quirks& quirks, std::size_t max_frame, bool interrupts) {
-  rte_eth_dev_info info{};
-  check(rte_eth_dev_info_get(id_, &info), "describe itself");
-  rte_eth_conf conf{};
-  conf.intr_conf.rxq = interrupts;
-  if (!quirks.plain_frames_only) {
-    conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
-  }
-  if (conf.txmode.offloads == 0) open_path_ = Path::plain_frames;
-  // Some drivers write the MTU to the kernel's interface, so it stays what it was.
-  std::uint16_t mtu = 0;
-  check(rte_eth_dev_get_mtu(id_, &mtu), "tell its MTU");
-  // A NIC must be told of larger frames. Software ports pass them, but refuse to be told.
-  conf.rxmode.mtu =
-      quirks.software
-          ? mtu
-          : std::max<std::uint32_t>(mtu, static_cast<std::uint32_t>(max_frame - RTE_ETHER_HDR_LEN));
-  const auto queues = static_cast<std::uint16_t>(queues_.size());
+void Port::configure(bool interrupts) {
+  const std::uint16_t queues = choices_.queues;
+  const rte_eth_conf conf = choices_.configuration(interrupts);
   check(rte_eth_dev_configure(id_, queues, queues, &conf), "be configured");
 
   auto rx_size = static_cast<std::uint16_t>(
@@ -116,38 +145,103 @@ void Port::configure(const Quirks& quirks, std::size_t max_frame, bool interrupt
           "set up its receive queue");
     check(rte_eth_tx_queue_setup(id_, i, tx_size, socket, nullptr), "set up its transmit queue");
   }
-  packets_held_ = queues * quirks.packets_held.value_or(std::size_t{rx_size} + tx_size);
+  packets_held_ = queues * quirks_.packets_held.value_or(std::size_t{rx_size} + tx_size);
+}
+
+void Port::direct_frames() {
+  if (choices_.filters_vlans() && rte_eth_dev_vlan_filter(id_, needs_.vlan, 1) != 0) {
+    check(rte_eth_promiscuous_enable(id_), "receive its VLAN");
+  }
+  FlowRules rules{id_, needs_, traits_.mac, quirks_.bifurcated};
+  if (queues_.size() > 1) {
+    steered_ = rules.steer(queues_.size());
+    if (!steered_) log(Severity::debug, name_ + " cannot steer by port: " + rules.refusal());
+  }
+  if (quirks_.bifurcated && !rules.claim(steered_)) fail("pick out our frames", rules.refusal());
+  (void)take_logged_errors();
+}
+
+void Port::overhear_arp(unsigned interface) {
+  QueuePair& first = queues_.front();
+  kernel_arp_ = std::make_unique<KernelArp>(interface, needs_, pool_,
+                                            [&first] { first.expect_kernel_frames(); });
+  first.interrupt_.also_fire_on(kernel_arp_->bell());
+  packets_held_ += kBurst;
+}
+
+void Port::watch_link() {
+  if (quirks_.trusted) return;
+  if (!quirks_.software) {
+    if (!quirks_.bifurcated) await_link(id_);
+    traits_.bits_per_second = bits_per_second(id_);
+  }
+  link_watcher_ = std::make_unique<LinkWatcher>(id_, !has_link_events(id_), quirks_.way_out);
+  traits_.times_up = &link_watcher_->times_up();
 }
 
 void Port::check(int result, const char* step) const {
   if (result == 0) return;
   const std::string logged = take_logged_errors();
-  throw Error{"port " + name_ + " cannot " + step + " (" +
-              (logged.empty() ? rte_strerror(-result) : logged) +
-              "): check its device arguments, or add --log-level debug to see more"};
+  fail(step, logged.empty() ? rte_strerror(-result) : logged);
+}
+
+void Port::fail(const char* step, const std::string& cause) const {
+  throw Error{"port " + name_ + " cannot " + step + " (" + cause + "): " +
+              (quirks_.bifurcated
+                   ? mlx5::advice()
+                   : "check its device arguments, or add --log-level debug to see more")};
+}
+
+bool Port::can_map() const noexcept {
+  // mlx5 translates our addresses itself. Other devices need an IOMMU for that.
+  return quirks_.bifurcated || rte_eal_iova_mode() == RTE_IOVA_VA;
 }
 
 std::shared_ptr<void> Port::map(std::span<std::byte> memory) {
-  return DmaMapping::make(id_, memory);
+  return can_map() ? DmaMapping::make(id_, memory) : nullptr;
+}
+
+std::string Port::summary() const {
+  std::string line = std::to_string(pool_.capacity()) + " mbufs";
+  if (id_ == kNoDevice) return line;
+  const auto add = [&line](const std::string& part) { line += ", " + part; };
+  add("driver " + driver_ + (quirks_.bifurcated ? " isolated from the kernel" : ""));
+  if (needs_.queues > 1) {
+    add(std::to_string(queues_.size()) + (queues_.size() == 1 ? " queue pair" : " queue pairs") +
+        (steered_ ? " steered by rule" : " with hand-over"));
+  }
+  add(checksums_of(traits_));
+  add(choices_.max_segments > 1 ? "multi-segment send" : "single-segment send");
+  if (traits_.needs_mapping && !can_map()) add("no zero-copy (physical addresses)");
+  if (queues_.front().interrupt()) add("receive interrupts");
+  if (link_watcher_) {
+    add(link_watcher_->polls() ? "link polling" : "link events");
+    if (!link_is_up()) add("link down");
+  }
+  return line;
 }
 
 std::size_t Port::spare_packets() const noexcept {
-  const std::size_t caches = kMaxCaches + engines_ - 1;
+  const std::size_t caches = kMaxCaches + needs_.queues - 1;
   const std::size_t kept = packets_held_ + caches * Pool::cached_per_thread(pool_.capacity());
   return pool_.capacity() - std::min(kept, pool_.capacity());
 }
 
-void Port::set_path(Path path) noexcept {
-  for (QueuePair& queue : queues_) queue.path_.store(path, std::memory_order_release);
+void Port::suspend() noexcept {
+  for (QueuePair& queue : queues_) queue.open(QueuePair::Outflow::none);
+}
+
+void Port::resume() noexcept {
+  const bool as_they_are = choices_.max_segments >= kMaxSegments && !choices_.adds_checksums();
+  for (QueuePair& queue : queues_) {
+    queue.open(as_they_are ? QueuePair::Outflow::direct : QueuePair::Outflow::fitted);
+  }
 }
 
 bool Port::restart() const noexcept {
   return rte_eth_dev_stop(id_) == 0 && rte_eth_dev_start(id_) == 0;
 }
 
-bool Port::link_is_up() const noexcept {
-  rte_eth_link link{};
-  return rte_eth_link_get_nowait(id_, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
-}
+bool Port::link_is_up() const noexcept { return pmd::link_is_up(id_); }
 
 }  // namespace pollux::pmd

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <rte_ether.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -9,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "pmd-glue/choices.hpp"
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
 #include "pmd-glue/queue_pair.hpp"
@@ -16,13 +15,8 @@
 
 namespace pollux::pmd {
 
-/// What is asked of a port.
-struct PortNeeds {
-  /// With its Ethernet header.
-  std::size_t max_frame = RTE_ETHER_MAX_LEN - RTE_ETHER_CRC_LEN;
-  /// One pair for each engine, up to `kMaxEngines`. The port may give fewer.
-  std::size_t queues = 1;
-};
+class KernelArp;
+class LinkWatcher;
 
 /// A DPDK port: a device, and queue pairs that share its pool.
 class Port : Pinned {
@@ -43,15 +37,17 @@ class Port : Pinned {
   [[nodiscard]] std::shared_ptr<void> map(std::span<std::byte> memory);
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  /// What was chosen for it, for the log.
+  [[nodiscard]] std::string summary() const;
   [[nodiscard]] Pool& pool() const noexcept { return pool_; }
   /// The pool's packets that neither the driver nor a thread's cache can be keeping. The port's
   /// engines must share them.
   [[nodiscard]] std::size_t spare_packets() const noexcept;
 
   /// From now on bursts move nothing and stay out of the driver. Not while one is running.
-  void suspend() noexcept { set_path(Path::none); }
+  void suspend() noexcept;
   /// Any thread may call the next three, while the port is suspended.
-  void resume() noexcept { set_path(open_path_); }
+  void resume() noexcept;
   [[nodiscard]] bool restart() const noexcept;
   [[nodiscard]] bool link_is_up() const noexcept;
 
@@ -59,23 +55,35 @@ class Port : Pinned {
   [[nodiscard]] std::uint16_t id() const noexcept { return id_; }
 
  private:
-  using Path = QueuePair::Path;
+  friend QueuePair;
 
-  void start(const Quirks& quirks, std::size_t max_frame);
-  void configure(const Quirks& quirks, std::size_t max_frame, bool interrupts);
+  void choose();
+  void start();
+  void configure(bool interrupts);
+  /// Sets up the filters and rules.
+  void direct_frames();
+  void overhear_arp(unsigned interface);
+  void watch_link();
   void check(int result, const char* step) const;
-  void set_path(Path path) noexcept;
+  [[noreturn]] void fail(const char* step, const std::string& cause) const;
+
+  [[nodiscard]] bool can_map() const noexcept;
 
   static constexpr std::uint16_t kNoDevice = RTE_MAX_ETHPORTS;
 
   std::uint16_t id_ = kNoDevice;
-  Path open_path_ = Path::direct;
-  std::size_t engines_;
+  Quirks quirks_;
+  Needs needs_;
+  Choices choices_;
   Pool& pool_;
   std::size_t packets_held_ = 0;
+  bool steered_ = false;
   LinkTraits traits_;
   std::string name_;
+  std::string driver_;
   std::deque<QueuePair> queues_;
+  std::unique_ptr<KernelArp> kernel_arp_;
+  std::unique_ptr<LinkWatcher> link_watcher_;
 };
 
 /// The name that the EAL knows a port by: "net_memif0", "0000:01:00.0".

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/bytes.hpp"
+#include "pmd-glue/kernel_arp.hpp"
 #include "pmd-glue/port.hpp"
 
 namespace pollux::pmd {
@@ -18,7 +19,8 @@ rte_mbuf** as_mbufs(std::span<Packet> packets) noexcept {
   return reinterpret_cast<rte_mbuf**>(packets.data());
 }
 
-bool is_plain(const Packet& packet) noexcept {
+bool is_within(const Packet& packet, std::size_t max_segments) noexcept {
+  if (max_segments > 1) return packet.mbuf()->nb_segs <= max_segments;
   return packet.contiguous() && RTE_MBUF_DIRECT(packet.mbuf()) &&
          rte_mbuf_refcnt_read(packet.mbuf()) == 1;
 }
@@ -33,9 +35,10 @@ LinkTraits QueuePair::traits() const noexcept { return port_.traits(); }
 std::shared_ptr<void> QueuePair::map(std::span<std::byte> memory) { return port_.map(memory); }
 
 std::size_t QueuePair::receive(std::span<Packet> packets) noexcept {
-  // Pairs with `Port::resume`, after which the driver's state is whole.
-  if (path_.load(std::memory_order_acquire) < Path::direct) [[unlikely]] {
-    return 0;
+  // Pairs with `open`, after which the driver's state is whole.
+  if (const Inflow inflow = inflow_.load(std::memory_order_acquire); inflow != Inflow::direct)
+      [[unlikely]] {
+    return inflow == Inflow::none ? 0 : receive_from_kernel(packets);
   }
   // Not into `packets`: a driver may write past what it returns, and they would own that.
   std::array<rte_mbuf*, kBurst> mbufs;
@@ -47,12 +50,13 @@ std::size_t QueuePair::receive(std::span<Packet> packets) noexcept {
 
 std::size_t QueuePair::transmit(std::span<Packet> packets) noexcept {
   std::size_t count = packets.size();
-  if (const Path path = path_.load(std::memory_order_acquire); path != Path::direct) [[unlikely]] {
-    if (path == Path::discard) {
+  if (const Outflow outflow = outflow_.load(std::memory_order_acquire); outflow != Outflow::direct)
+      [[unlikely]] {
+    if (outflow == Outflow::discard) {
       for (Packet& packet : packets) packet = {};
       return count;
     }
-    count = path == Path::none ? 0 : make_plain(packets);
+    count = outflow == Outflow::none ? 0 : fit(packets);
   }
   // Some releases of memif read the first slot of an empty burst.
   if (count == 0) [[unlikely]] {
@@ -64,10 +68,28 @@ std::size_t QueuePair::transmit(std::span<Packet> packets) noexcept {
   return taken;
 }
 
-std::size_t QueuePair::make_plain(std::span<Packet> packets) noexcept {
-  std::size_t count = 0;
+void QueuePair::open(Outflow outflow) noexcept {
+  outflow_.store(outflow, std::memory_order_release);
+  inflow_.store(outflow >= Outflow::direct ? Inflow::direct : Inflow::none,
+                std::memory_order_release);
+}
+
+void QueuePair::expect_kernel_frames() noexcept {
+  Inflow usual = Inflow::direct;
+  inflow_.compare_exchange_strong(usual, Inflow::from_kernel);
+}
+
+[[gnu::noinline]] std::size_t QueuePair::receive_from_kernel(std::span<Packet> packets) noexcept {
+  // First, so that a frame that comes meanwhile sets it again.
+  inflow_.store(Inflow::direct);
+  return port_.kernel_arp_->take(packets);
+}
+
+std::size_t QueuePair::fit(std::span<Packet> packets) noexcept {
+  const std::size_t max_segments = port_.choices_.max_segments;
+  std::uint16_t count = 0;
   for (Packet& packet : packets) {
-    if (!is_plain(packet)) {
+    if (!is_within(packet, max_segments)) {
       Packet copy = port_.pool().copy(packet);
       if (!copy) break;
       bytes_copied_.store(bytes_copied() + packet.size() - packet.bytes().size(),
@@ -76,11 +98,15 @@ std::size_t QueuePair::make_plain(std::span<Packet> packets) noexcept {
     }
     ++count;
   }
-  return count;
+  if (count == 0 || !port_.traits().adds_checksums) return count;
+  // Devices differ in what the checksum's field must hold. A frame that the driver rejects here
+  // could hang its queue, so it stays behind until the caller gives it up.
+  return rte_eth_tx_prepare(port_id_, index_, as_mbufs(packets), count);
 }
 
 void QueuePair::recall() noexcept {
-  if (!port_.traits().needs_mapping || path_.load(std::memory_order_acquire) == Path::none) return;
+  if (!port_.traits().needs_mapping || outflow_.load(std::memory_order_acquire) == Outflow::none)
+    return;
   if (rte_eth_tx_done_cleanup(port_id_, index_, 0) > 0) return;
   // Many drivers free only in batches, as they send. A switch drops a frame to its own source.
   Packet filler = port_.pool().allocate();

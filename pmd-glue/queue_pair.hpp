@@ -33,16 +33,23 @@ class alignas(64) QueuePair final : public Link {
  private:
   friend Port;
 
-  /// What a burst does.
-  enum class Path : std::uint8_t { none, discard, direct, plain_frames };
+  /// What a burst does. Each direction has one word, so that its usual case costs one test.
+  enum class Inflow : std::uint8_t { none, direct, from_kernel };
+  enum class Outflow : std::uint8_t { none, discard, direct, fitted };
 
+  /// Frames come in only if they can go out.
+  void open(Outflow outflow) noexcept;
+  /// Any thread: the next burst is to come from the port's `KernelArp`.
+  void expect_kernel_frames() noexcept;
+  std::size_t receive_from_kernel(std::span<Packet> packets) noexcept;
+  /// Makes frames what the driver needs, and returns how many from the front are ready.
+  std::size_t fit(std::span<Packet> packets) noexcept;
   void recall() noexcept override;
-  /// Copies those that need it, and returns how many from the front are now plain.
-  std::size_t make_plain(std::span<Packet> packets) noexcept;
 
   std::uint16_t port_id_;
   std::uint16_t index_;
-  std::atomic<Path> path_{Path::none};
+  std::atomic<Inflow> inflow_{Inflow::none};
+  std::atomic<Outflow> outflow_{Outflow::none};
   Port& port_;
   std::atomic<std::uint64_t> bytes_copied_{0};
   ReceiveInterrupt interrupt_;

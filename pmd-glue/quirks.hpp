@@ -3,12 +3,15 @@
 #include <rte_mbuf_core.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 namespace pollux::pmd {
 
 /// How a driver differs from that of an ordinary NIC.
 struct Quirks {
+  using WayOut = int (*)(std::uint16_t port);
+
   /// Frames go from memory to memory, and nothing on the way can damage them.
   bool trusted = false;
   /// The speed that it reports is made up.
@@ -17,6 +20,10 @@ struct Quirks {
   bool plain_frames_only = false;
   /// A `memif::Relay` starts it, and says when bursts are safe.
   bool relayed = false;
+  /// The kernel goes on using the device, as with mlx5.
+  bool bifurcated = false;
+  /// Which of several links it sends on, if that can change without an event.
+  WayOut way_out = nullptr;
   /// What each of its mbufs must be able to hold.
   std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;
   /// The most mbufs that a queue pair keeps, if that is not one for each descriptor.

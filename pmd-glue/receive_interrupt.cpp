@@ -3,6 +3,7 @@
 #include <rte_ethdev.h>
 #include <sys/epoll.h>
 
+#include <array>
 #include <utility>
 
 namespace pollux::pmd {
@@ -18,10 +19,15 @@ ReceiveInterrupt::ReceiveInterrupt(std::uint16_t port, std::uint16_t queue) noex
   if (epoll_ctl(edges.get(), EPOLL_CTL_ADD, source, &event) == 0) edges_ = std::move(edges);
 }
 
+void ReceiveInterrupt::also_fire_on(const Descriptor& source) const noexcept {
+  epoll_event event{.events = EPOLLIN | EPOLLET};
+  if (edges_) epoll_ctl(edges_.get(), EPOLL_CTL_ADD, source.get(), &event);
+}
+
 void ReceiveInterrupt::enable() const noexcept {
   if (!edges_) return;
-  epoll_event stale{};
-  epoll_wait(edges_.get(), &stale, 1, 0);
+  std::array<epoll_event, 2> stale{};
+  epoll_wait(edges_.get(), stale.data(), stale.size(), 0);
   // tap refuses, for its descriptor always fires.
   static_cast<void>(rte_eth_dev_rx_intr_enable(port_, queue_));
 }

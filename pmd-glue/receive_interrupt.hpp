@@ -18,6 +18,9 @@ class ReceiveInterrupt {
   /// Becomes readable at the first frame after `enable`. Negative if it never fires.
   [[nodiscard]] int fd() const noexcept { return edges_.get(); }
 
+  /// Makes each edge of `source` fire it too, if it fires at all.
+  void also_fire_on(const Descriptor& source) const noexcept;
+
   /// A frame that is already there may not fire it, so receive once more before sleeping.
   void enable() const noexcept;
   void disable() const noexcept;

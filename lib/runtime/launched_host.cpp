@@ -17,6 +17,12 @@ bool chooses_inline(Progress progress, const pmd::Eal& eal) noexcept {
                                          : progress == Progress::inlined;
 }
 
+std::vector<Ipv4> hosts_of(const std::vector<Subnet>& subnets) {
+  std::vector<Ipv4> hosts(subnets.size());
+  std::ranges::transform(subnets, hosts.begin(), &Subnet::host);
+  return hosts;
+}
+
 }  // namespace
 
 LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets, pmd::Ports ports)
@@ -24,7 +30,10 @@ LaunchedHost::LaunchedHost(const Settings& settings, std::vector<Subnet> subnets
                 {.ports = subnets.size(),
                  .max_frame = settings.mtu + kEthernetHeaderBytes,
                  .packets = settings.mbufs,
-                 .presence = ports}},
+                 .presence = ports,
+                 .addresses = hosts_of(subnets),
+                 .vlan = static_cast<std::uint16_t>(settings.vlan),
+                 .offload = settings.offload != Offload::off}},
       runs_inline_{chooses_inline(settings.progress, platform_.eal())},
       idle_{settings.idle} {
   if (subnets.empty()) subnets.push_back(parse_subnet("127.0.0.1/8"));
@@ -99,8 +108,7 @@ std::string LaunchedHost::summary() const {
     const std::string& port = engine.port().name();
     line += to_string(engine.address()) +
             (port.empty() ? " on no port, for this host alone," : " on " + port) + " with " +
-            std::to_string(engine.port().pool().capacity()) + " mbufs" +
-            (engine.interrupt() ? " and receive interrupts, " : ", ");
+            engine.port().summary() + "; ";
   }
   return line + (runs_inline_ ? "inline" : "dedicated") + " progress, " +
          (platform_.eal().on_hugepages() ? "hugepages" : "no hugepages");

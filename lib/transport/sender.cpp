@@ -2,13 +2,9 @@
 
 #include "transport/receiver.hpp"
 
+#include "pmd-glue/port_needs.hpp"
+
 namespace pollux::transport {
-namespace {
-
-/// Intel's NICs take no longer chain, and may stop their queue when given one.
-constexpr std::size_t kMaxSegments = 8;
-
-}  // namespace
 
 bool Sender::look_up() noexcept {
   if (const auto mac = context_.interface.find(peer_.route.host)) {
@@ -39,7 +35,7 @@ bool Sender::attach(pmd::Packet& packet, std::byte* body, const Segment& segment
       copied += part.size();
       return;
     }
-    whole &= ++segments <= kMaxSegments;
+    whole &= ++segments <= pmd::kMaxSegments;
     pmd::Packet next = whole ? interface.allocate() : pmd::Packet{};
     whole = static_cast<bool>(next);
     if (!whole) return;
