@@ -4,6 +4,7 @@ watchdog_peer = executable('watchdog_peer', 'watchdog_peer.cpp',
 )
 
 subdir('interfaces')
+subdir('mlx5')
 
 daemon_client = executable('daemon_client', 'daemon_client.cpp',
   dependencies: pollux,
@@ -12,7 +13,7 @@ daemon_client = executable('daemon_client', 'daemon_client.cpp',
 
 test_programs += executable('system',
   'namespace.cpp', 'network.cpp', 'process.cpp', 'programs.cpp',
-  'interfaces_test.cpp',
+  'interfaces_test.cpp', 'mlx5_test.cpp',
   'bulk_test.cpp', 'delivery_test.cpp', 'failure_test.cpp', 'multicast_test.cpp',
   'network_test.cpp',
   'tools_test.cpp', 'usage_test.cpp',
@@ -32,6 +33,7 @@ test_programs += executable('system',
     '-DC_ECHO_CLIENT="@0@"'.format(c_echo_client.full_path()),
     '-DPOLLUXD="@0@"'.format(polluxd.full_path()),
     '-DINTERFACE_TESTS="@0@"'.format(interface_tests.full_path()),
+    '-DMLX5_TESTS="@0@"'.format(mlx5_tests.full_path()),
     '-DKV_SERVER="@0@"'.format(kv_server.full_path()),
     '-DKV_CLIENT="@0@"'.format(kv_client.full_path()),
     '-DPUBLISHER="@0@"'.format(publisher.full_path()),
@@ -42,7 +44,7 @@ test_programs += executable('system',
   ],
   link_depends: [
     pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client, watchdog_peer,
-    asio_echo_server, c_echo_client, interface_tests, polluxd,
+    asio_echo_server, c_echo_client, interface_tests, mlx5_tests, polluxd,
     publisher, subscriber,
     pollux_tool, pollux_idle, daemon_client,
   ],
