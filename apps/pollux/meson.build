@@ -25,3 +25,5 @@ pollux_tool = executable('pollux',
   dependencies: [pollux_engine, cast_parts, stat_views, cli11, threads],
   install: true,
 )
+
+install_data('../../config/pollux.lua', install_dir: get_option('datadir') / 'pollux')
