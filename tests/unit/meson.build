@@ -12,6 +12,7 @@ unit_sources = files(
   'port_test.cpp',
   'receive_interrupt_test.cpp',
   'protection_test.cpp',
+  'recorder_test.cpp',
   'settings_test.cpp',
   'sleeper_test.cpp',
   'stat_test.cpp',
