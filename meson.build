@@ -25,7 +25,11 @@ add_project_arguments('-pedantic', '-Wshadow', '-Wconversion', '-fno-plt', langu
 add_project_link_arguments('-Wl,-Bsymbolic-functions', language: 'cpp')
 
 cli11 = dependency('CLI11', include_type: 'system')
-dpdk = dependency('libdpdk', include_type: 'system')
+libdpdk = dependency('libdpdk', include_type: 'system')
+# Only its own library tells which link a bond is using.
+dpdk = declare_dependency(dependencies: [
+  libdpdk, cpp.find_library('rte_net_bond', dirs: libdpdk.get_variable('libdir')),
+])
 fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 sodium = dependency('libsodium')

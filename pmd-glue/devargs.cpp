@@ -1,5 +1,7 @@
 #include "pmd-glue/devargs.hpp"
 
+#include <rte_ether.h>
+
 #include <algorithm>
 #include <charconv>
 #include <sstream>
@@ -29,9 +31,11 @@ Devargs::Devargs(std::string_view text) {
 }
 
 bool Devargs::is(std::string_view driver) const {
-  // "eth_" is an older prefix, which some drivers still answer to.
-  return device_.starts_with("net_" + std::string{driver}) ||
-         device_.starts_with("eth_" + std::string{driver});
+  // Some drivers still answer to an older prefix, or to none.
+  for (const std::string prefix : {"net_", "eth_", ""}) {
+    if (device_.starts_with(prefix + std::string{driver})) return true;
+  }
+  return false;
 }
 
 std::string Devargs::text() const {
@@ -49,12 +53,32 @@ void Devargs::allow_only(std::initializer_list<std::string_view> keys) const {
   }
 }
 
+void Devargs::allow_one_queue(std::string_view key) const {
+  if (find(key).value_or("1") == "1") return;
+  refuse("Pollux reads one queue, and would miss the others' frames: drop " + std::string{key});
+}
+
 std::optional<std::string> Devargs::find(std::string_view key) const {
-  std::optional<std::string> last;
+  const std::vector<std::string> values = find_all(key);
+  return values.empty() ? std::nullopt : std::optional{values.back()};
+}
+
+std::vector<std::string> Devargs::find_all(std::string_view key) const {
+  std::vector<std::string> values;
   for (const Setting& setting : settings_) {
-    if (setting.key == key) last = setting.value;
+    if (setting.key == key && setting.value) values.push_back(*setting.value);
   }
-  return last;
+  return values;
+}
+
+std::optional<MacAddress> Devargs::mac() const {
+  const std::optional<std::string> text = find("mac");
+  if (!text) return std::nullopt;
+  rte_ether_addr parsed{};
+  if (rte_ether_unformat_addr(text->c_str(), &parsed) != 0) {
+    refuse("mac is '" + *text + "': write it like 02:00:00:00:00:01");
+  }
+  return std::to_array(parsed.addr_bytes);
 }
 
 std::string Devargs::choice(std::string_view key,
@@ -80,8 +104,22 @@ std::size_t Devargs::number(std::string_view key, Range range, std::size_t fallb
 }
 
 void Devargs::set(std::string_view key, std::string_view value) {
-  std::erase_if(settings_, [&](const Setting& setting) { return setting.key == key; });
+  erase(key);
   settings_.push_back({std::string{key}, std::string{value}});
+}
+
+void Devargs::erase(std::string_view key) {
+  std::erase_if(settings_, [&](const Setting& setting) { return setting.key == key; });
+}
+
+void Devargs::rename(std::string_view key, std::string_view new_key) {
+  for (Setting& setting : settings_) {
+    if (setting.key == key) setting.key = new_key;
+  }
+}
+
+void Devargs::fail(const std::string& cause_and_fix) const {
+  throw Error{"--vdev " + device_ + ": " + cause_and_fix};
 }
 
 void Devargs::refuse(const std::string& cause_and_fix) const {

@@ -7,6 +7,8 @@
 
 #include <pollux/error.hpp>
 
+#include "pmd-glue/devargs.hpp"
+
 namespace pollux::pmd {
 namespace {
 
@@ -109,8 +111,11 @@ void EalArguments::add_defaults(bool hugepages_available) {
     if (!has_any({"--no-huge"})) defaults.add({"--no-huge"});
     if (!has_any({"--proc-type"})) defaults.add({"--no-shconf"});
     if (!has_any({"-m"})) defaults.add({"-m", std::to_string(kDefaultMemoryBytes >> 20U)});
-  } else if (!wants_files) {
-    defaults.add({"--in-memory"});
+  } else {
+    if (!wants_files) defaults.add({"--in-memory"});
+    // It can share eight files with its other end, and each hugepage would be one.
+    const auto is_virtio = [](const std::string& text) { return Devargs{text}.is("virtio_user"); };
+    if (std::ranges::any_of(values("--vdev"), is_virtio)) defaults.add({"--single-file-segments"});
   }
   // Its socket is one more file for processes to collide on.
   if (!has_any({"--telemetry"})) defaults.add({"--no-telemetry"});

@@ -28,17 +28,14 @@ Quirks prepare(Devargs& devargs, std::size_t max_frame) {
   devargs.allow_only(
       {"role", "id", "socket", "socket-abstract", "bsize", "rsize", "mac", "secret", "zero-copy"});
   // A frame that needs two buffers leaves that same stale flag.
-  const std::size_t fitting = std::max(kDefaultBufferBytes, round_up(max_frame, kCacheLine));
-  devargs.set("bsize", std::to_string(devargs.number("bsize", {max_frame, 65535}, fitting)));
+  const std::size_t needed = max_frame + RTE_VLAN_HLEN;
+  const std::size_t fitting = std::max(kDefaultBufferBytes, round_up(needed, kCacheLine));
+  devargs.set("bsize", std::to_string(devargs.number("bsize", {needed, 65535}, fitting)));
   (void)devargs.number("rsize", {1, 14}, 0);
   if (devargs.choice("zero-copy", {"no", "yes"}) == "yes") {
     devargs.refuse("zero-copy shows the peer all of this process's mbufs: drop it");
   }
-  rte_ether_addr parsed{};
-  if (const auto mac = devargs.find("mac");
-      mac && rte_ether_unformat_addr(mac->c_str(), &parsed) != 0) {
-    devargs.refuse("mac is '" + *mac + "': write it like 02:00:00:00:00:01");
-  }
+  (void)devargs.mac();
   return {.trusted = true,
           .software = true,
           .plain_frames_only = kManglesChains,

@@ -1,7 +1,10 @@
 interrupt_thread_sources = files('interrupt_thread.cpp')
+paged_pool_sources = files('paged_pool.cpp')
 
-pmd_glue_sources = interrupt_thread_sources + files(
+pmd_glue_sources = interrupt_thread_sources + paged_pool_sources + files(
   'af_packet.cpp',
+  'af_xdp.cpp',
+  'bond.cpp',
   'choices.cpp',
   'devargs.cpp',
   'dma_mapping.cpp',
@@ -16,12 +19,15 @@ pmd_glue_sources = interrupt_thread_sources + files(
   'memif_relay.cpp',
   'memif_socket.cpp',
   'mlx5.cpp',
+  'netdev.cpp',
   'packet.cpp',
   'platform.cpp',
   'pool.cpp',
   'port.cpp',
   'queue_pair.cpp',
   'receive_interrupt.cpp',
+  'tap.cpp',
   'telemetry.cpp',
   'threads.cpp',
+  'vhost_user.cpp',
 )

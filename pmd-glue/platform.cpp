@@ -8,11 +8,13 @@
 #include <pollux/error.hpp>
 
 #include "pmd-glue/af_packet.hpp"
+#include "pmd-glue/af_xdp.hpp"
 #include "pmd-glue/eal_arguments.hpp"
 #include "pmd-glue/eal_log.hpp"
 #include "pmd-glue/interrupt_thread.hpp"
 #include "pmd-glue/mlx5.hpp"
 #include "pmd-glue/net_ring.hpp"
+#include "pmd-glue/vhost_user.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -45,16 +47,18 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
                         port_needs);
     return;
   }
+  gather_bonds(needs.max_frame);
   for (const std::uint16_t id : find_ports(needs.ports)) {
     VirtualDevice& device = devices_[port_name(id)];
     if (mlx5::drives(id)) device.quirks = {.bifurcated = true};
     port_needs.address = needs.addresses.at(ports_.size());
     Pool& pool = add_pool({needs.packets, frame_room_for(id, device.quirks, needs.max_frame),
-                           rte_eth_dev_socket_id(id)},
+                           rte_eth_dev_socket_id(id), device.quirks.paged_pool},
                           needs);
     Port& port = ports_.emplace_back(id, device.quirks, pool, port_needs);
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }
+  signals_withheld_.reset();
 }
 
 // That thread can crash in virtio's handler while the port closes.
@@ -90,9 +94,46 @@ Platform::VirtualDevice Platform::prepare_device(Devargs& devargs, std::size_t m
     check_af_packet_interface(devargs, max_frame);
     return {quirks};
   }
+  if (devargs.is("af_xdp")) {
+    const Quirks quirks = prepare_af_xdp(devargs, max_frame);
+    check_af_xdp_interface(devargs, max_frame);
+    return {quirks};
+  }
+  if (devargs.is("tap")) {
+    const Quirks quirks = prepare_tap(devargs, max_frame);
+    check_tap_device(devargs);
+    signals_withheld_.emplace();
+    return {quirks};
+  }
+  if (devargs.is("virtio_user")) {
+    const Quirks quirks = prepare_virtio_user(devargs);
+    check_virtio_user_path(devargs);
+    return {quirks};
+  }
+  if (devargs.is("vhost")) {
+    const Quirks quirks = prepare_vhost(devargs);
+    clear_vhost_path(devargs);
+    return {quirks};
+  }
+  if (devargs.is("bond")) {
+    const Quirks quirks = prepare_bond(devargs);
+    bonds_.push_back(devargs);
+    return {quirks};
+  }
   if (devargs.is("ring")) return {prepare_net_ring(devargs)};
-  // Some that claim to take chains do not, such as af_xdp.
+  // Some that claim to take chains do not.
   return {{.software = true, .plain_frames_only = true}};
+}
+
+void Platform::gather_bonds(std::size_t max_frame) {
+  for (const Devargs& bond : bonds_) {
+    bond_members_.emplace_back(bond, max_frame);
+    // The driver gives the bond's address to its members, which a tap must not have.
+    const std::string first = bond_members(bond).front();
+    const std::optional<MacAddress> mac = devices_[first].quirks.mac;
+    if (mac && bond.mac()) bond.refuse("it takes its address from " + first + ": move mac= there");
+    devices_[bond.device()].quirks.mac = mac;
+  }
 }
 
 memif::Relay& Platform::relay_for(const memif::Rendezvous& rendezvous) {

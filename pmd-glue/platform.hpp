@@ -4,15 +4,18 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "base/pinned.hpp"
+#include "pmd-glue/bond.hpp"
 #include "pmd-glue/eal.hpp"
 #include "pmd-glue/memif_relay.hpp"
 #include "pmd-glue/pool.hpp"
 #include "pmd-glue/port.hpp"
+#include "pmd-glue/tap.hpp"
 
 namespace pollux::pmd {
 
@@ -61,6 +64,7 @@ class Platform : Pinned {
   /// Returns the arguments with each `--vdev` as its driver needs it.
   std::vector<std::string> prepare_devices(std::vector<std::string> words, std::size_t max_frame);
   VirtualDevice prepare_device(Devargs& devargs, std::size_t max_frame);
+  void gather_bonds(std::size_t max_frame);
   memif::Relay& relay_for(const memif::Rendezvous& rendezvous);
   [[nodiscard]] std::vector<std::uint16_t> find_ports(std::size_t wanted) const;
   Pool& add_pool(Pool::Shape shape, const Needs& needs);
@@ -68,8 +72,11 @@ class Platform : Pinned {
   bool may_lack_ports_;
   std::deque<memif::Relay> relays_;
   std::map<std::string, VirtualDevice> devices_;
+  std::vector<Devargs> bonds_;
+  std::optional<SignalsWithheld> signals_withheld_;
   Eal eal_;
   std::deque<Pool> pools_;
+  std::deque<BondMembers> bond_members_;
   std::deque<Port> ports_;
 };
 

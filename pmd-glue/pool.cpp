@@ -9,6 +9,8 @@
 
 #include <pollux/error.hpp>
 
+#include "pmd-glue/paged_pool.hpp"
+
 namespace pollux::pmd {
 namespace {
 
@@ -26,9 +28,12 @@ rte_mempool* create(const Pool::Shape& shape) {
                      std::to_string(shape.frame_room) + " bytes: change --mbufs or the frame size"};
   }
   const std::string name = "pollux" + std::to_string(pools_made++);
-  rte_mempool* pool = rte_pktmbuf_pool_create(name.c_str(), static_cast<unsigned>(shape.packets),
-                                              static_cast<unsigned>(cache_size(shape.packets)), 0,
-                                              static_cast<std::uint16_t>(room), shape.socket);
+  const auto packets = static_cast<unsigned>(shape.packets);
+  const auto cached = static_cast<unsigned>(cache_size(shape.packets));
+  rte_mempool* pool = shape.paged
+                          ? create_paged_pool(name.c_str(), packets, cached, shape.socket)
+                          : rte_pktmbuf_pool_create(name.c_str(), packets, cached, 0,
+                                                    static_cast<std::uint16_t>(room), shape.socket);
   if (pool == nullptr) {
     const std::size_t mebibytes = (Pool::bytes_for(shape) >> 20U) + 1;
     throw Error{"too little memory for " + std::to_string(shape.packets) + " mbufs, which take " +
@@ -43,6 +48,7 @@ rte_mempool* create(const Pool::Shape& shape) {
 Pool::Pool(const Shape& shape) : pool_{create(shape)} {}
 
 std::size_t Pool::bytes_for(const Shape& shape) noexcept {
+  if (shape.paged) return shape.packets * kPagedMbufBytes;
   constexpr std::size_t kMempoolOverhead = 2 * std::size_t{RTE_CACHE_LINE_SIZE};
   return shape.packets *
          (kMempoolOverhead + sizeof(rte_mbuf) + RTE_PKTMBUF_HEADROOM + shape.frame_room);

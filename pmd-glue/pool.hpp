@@ -18,6 +18,8 @@ class Pool {
     /// The largest frame that one mbuf holds.
     std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;
     int socket = SOCKET_ID_ANY;
+    /// Each mbuf fills a page, whatever `frame_room` says. See `create_paged_pool`.
+    bool paged = false;
   };
 
   /// Throws `Error` when the EAL has too little memory.

@@ -71,7 +71,7 @@ Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& need
     quirks_.relayed ? configure(false) : start();
     rte_ether_addr mac{};
     check(rte_eth_macaddr_get(id_, &mac), "tell its address");
-    std::ranges::copy(mac.addr_bytes, traits_.mac.begin());
+    traits_.mac = quirks_.mac.value_or(std::to_array(mac.addr_bytes));
     if (quirks_.relayed) return;
     direct_frames();
     resume();

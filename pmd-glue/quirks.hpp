@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "pmd-glue/link.hpp"
+
 namespace pollux::pmd {
 
 /// How a driver differs from that of an ordinary NIC.
@@ -28,6 +30,10 @@ struct Quirks {
   std::size_t frame_room = RTE_MBUF_DEFAULT_DATAROOM;
   /// The most mbufs that a queue pair keeps, if that is not one for each descriptor.
   std::optional<std::size_t> packets_held;
+  /// Its pool must come from `create_paged_pool`.
+  bool paged_pool = false;
+  /// The address to use in place of the one that it reports. It filters none.
+  std::optional<MacAddress> mac;
   /// The most queue pairs that work, if not one for a software port and all that a NIC reports.
   std::optional<std::size_t> queues;
   /// Though it is software, the UDP checksum offloads that it offers are worth taking.

@@ -8,9 +8,13 @@
 #include <pollux/error.hpp>
 
 #include "pmd-glue/af_packet.hpp"
+#include "pmd-glue/af_xdp.hpp"
+#include "pmd-glue/bond.hpp"
 #include "pmd-glue/devargs.hpp"
 #include "pmd-glue/memif.hpp"
 #include "pmd-glue/net_ring.hpp"
+#include "pmd-glue/tap.hpp"
+#include "pmd-glue/vhost_user.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -62,6 +66,11 @@ TEST_CASE("arguments that would make the EAL exit or mislead are refused", "[eal
 void prepare(const std::string& text) {
   Devargs devargs{text};
   if (devargs.is("af_packet")) (void)prepare_af_packet(devargs, kFrame);
+  if (devargs.is("af_xdp")) (void)prepare_af_xdp(devargs, kFrame);
+  if (devargs.is("tap")) (void)prepare_tap(devargs, kFrame);
+  if (devargs.is("virtio_user")) (void)prepare_virtio_user(devargs);
+  if (devargs.is("vhost")) (void)prepare_vhost(devargs);
+  if (devargs.is("bond")) (void)prepare_bond(devargs);
   if (devargs.is("ring")) (void)prepare_net_ring(devargs);
   if (devargs.is("memif")) {
     (void)memif::prepare(devargs, kFrame);
@@ -76,7 +85,7 @@ TEST_CASE("a mistake that a driver would let pass is named", "[devargs]") {
       {"net_memif0,role", "role lacks"},
       {"net_memif0,role=servers", "'servers'"},
       {"net_memif0,id=one", "'one'"},
-      {"net_memif0,bsize=1513", "from 1514"},
+      {"net_memif0,bsize=1517", "from 1518"},
       {"net_memif0,rsize=15", "rsize"},
       {"net_memif0,mac=02:00", "mac"},
       {"net_memif0,zero-copy=yes", "zero-copy"},
@@ -85,10 +94,46 @@ TEST_CASE("a mistake that a driver would let pass is named", "[devargs]") {
       {"eth_af_packet0,iface=veth0,frames=9", "'frames'"},
       {"net_af_packet0,iface=veth0,framesz=1536", "framesz"},
       {"net_af_packet0,iface=veth0,qpairs=2", "qpairs"},
+      {"net_af_xdp0", "iface="},
+      {"net_af_xdp0,iface=veth0,busy_budgt=8", "'busy_budgt'"},
+      {"net_af_xdp0,iface=veth0,busy_budget=0", "from 1"},
+      {"net_af_xdp0,iface=veth0,queue_count=2", "queue_count"},
+      {"net_tap0,ifname=tap0", "'ifname'"},
+      {"net_tap0,iface=sixteen-letters-", "15 characters"},
+      {"virtio_user0,iface=/run/socket", "path="},
+      {"net_virtio_user0,path=/run/socket,queue_size=1000", "power of two"},
+      {"net_vhost0,path=/run/socket", "'path'"},
+      {"net_vhost0,iface=/run/socket,queues=2", "queues"},
+      {"net_bonding0,mode=1", "member="},
+      {"net_bonding0,mode=4,member=net_tap0", "mode=1"},
+      {"net_bonding0,members=net_tap0", "'members'"},
+      {"net_bonding0,member=net_tap0,primary=net_tap1", "'net_tap1'"},
       {"net_ring0,size=8", "'size'"},
   }));
   CHECK_THROWS_AS(prepare(text), UsageError);
   CHECK_THROWS_WITH(prepare(text), Contains(culprit));
+}
+
+TEST_CASE("a driver with a largest frame names the largest MTU", "[devargs]") {
+  Devargs tap{"net_tap0"};
+  const Devargs xdp{"net_af_xdp0,iface=veth0"};
+
+  CHECK_THROWS_WITH(prepare_tap(tap, kFrame + 1), Contains("--mtu 1500"));
+  CHECK_THROWS_WITH(prepare_af_xdp(xdp, 9014), Contains("a frame must fit in a page"));
+}
+
+TEST_CASE("a tap's address is Pollux's, and not the kernel's too", "[devargs]") {
+  Devargs devargs{"net_tap0,mac=02:00:00:00:00:07"};
+
+  CHECK(prepare_tap(devargs, kFrame).mac == MacAddress{2, 0, 0, 0, 0, 7});
+  CHECK(devargs.text() == "net_tap0");
+}
+
+TEST_CASE("a bond's ports may be named by either word", "[devargs]") {
+  Devargs devargs{"net_bonding0,slave=net_tap0,member=net_tap1"};
+  (void)prepare_bond(devargs);
+
+  CHECK(bond_members(devargs) == Words{"net_tap0", "net_tap1"});
 }
 
 TEST_CASE("af_packet gets a deep ring unless the user chose one", "[devargs]") {
