@@ -4,14 +4,19 @@ import json
 import mmap
 import os
 import secrets
+import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+
+from .error import BenchError
+from .peers import Peer
+from .veth import CLIENT_ADDRESS, INTERFACE, SERVER_ADDRESS, veth_pair
 
 Figures = dict[str, float]
 
@@ -23,8 +28,12 @@ MEMIF_BUFFER = 2048
 CACHE_LINE = 64
 
 
-class BenchError(Exception):
-    """A measurement could not be made. The text says why."""
+class Port(Enum):
+    """The last two are on a veth pair. The raw port gets the ring that Pollux gives its own."""
+
+    MEMIF = ""
+    AF_PACKET = f"net_af_packet0,iface={INTERFACE},framecnt=4096"
+    AF_XDP = f"net_af_xdp0,iface={INTERFACE}"
 
 
 class Layout(Enum):
@@ -42,6 +51,7 @@ class Floor:
     receiver: str
     frame: int
     options: str = ""
+    port: Port = Port.MEMIF
 
 
 @dataclass(frozen=True)
@@ -54,6 +64,10 @@ class Pollux:
     settings: str = ""
     # Others that are attached to the daemon meanwhile.
     idle_clients: int = 0
+    port: Port = Port.MEMIF
+
+
+Probe = Floor | Pollux | Peer
 
 
 def has_hugepages() -> bool:
@@ -68,6 +82,7 @@ def has_hugepages() -> bool:
 
 class Bench:
     def __init__(self, build: Path, seconds: float) -> None:
+        self.build = build
         self.floor = build / "perf/floor/pollux-floor"
         self.perf = build / "perf/pollux-perf/pollux-perf"
         self.idle = build / "perf/idle/pollux-idle"
@@ -80,14 +95,19 @@ class Bench:
         self.hugepages = has_hugepages()
         self.seconds = seconds
 
-    def run(self, probe: Floor | Pollux) -> Figures:
+    def run(self, probe: Probe) -> Figures:
+        if isinstance(probe, Peer):
+            return self._run_peer(probe)
         if isinstance(probe, Pollux):
             return self.run_series(probe, 1)[0]
         options = f"--frame {probe.frame} --seconds {self.seconds} {probe.options}".split()
         # The buffers that Pollux gives its own ports.
         buffer = max(MEMIF_BUFFER, -(-probe.frame // CACHE_LINE) * CACHE_LINE)
-        receiver, sender = self._ends(self.floor, Layout.PAIR, f",bsize={buffer}")
-        with self._serve([*receiver, probe.receiver, *options]) as server:
+        ends = self._ends(self.floor, Layout.PAIR, probe.port, f",bsize={buffer}")
+        with (
+            ends as (receiver, sender),
+            self._serve([*receiver, probe.receiver, *options]) as server,
+        ):
             return self._run([*sender, probe.sender, *options])[0] | self._collect(server)[0]
 
     def run_series(self, probe: Pollux, tests: int) -> list[Figures]:
@@ -104,27 +124,53 @@ class Bench:
         if probe.layout is Layout.LOOP:
             command = [*self._launch(self.perf, self.cpus), "--", "--loopback", *options]
             return self._run(command, tests)
-        server, client = self._ends(self.perf, probe.layout)
-        with self._serve([*server, "--address", "192.0.2.1/24", "--serve", *settings]):
-            command = [*client, "--address", "192.0.2.2/24", "--peer", "192.0.2.1", *options]
-            return self._run(command, tests)
+        with (
+            self._ends(self.perf, probe.layout, probe.port) as (server, client),
+            self._serve([*server, "--address", f"{SERVER_ADDRESS}/24", "--serve", *settings]),
+        ):
+            addresses = ["--address", f"{CLIENT_ADDRESS}/24", "--peer", SERVER_ADDRESS]
+            return self._run([*client, *addresses, *options], tests)
+
+    def _run_peer(self, peer: Peer) -> Figures:
+        commands = peer.commands(self.build, self.seconds)
+        if not shutil.which(program := commands[0][0]):
+            raise BenchError(f"{program} is missing: run config/bootstrap --peers and config/build")
+        with veth_pair(addressed=True) as ends:
+            server, client = (
+                end.enter(["env", *peer.environment, "taskset", "-c", str(cpu), *command])
+                for end, cpu, command in zip(ends, self.cpus, commands)
+            )
+            with self._serve(server) as process:
+                self._await(process, ends[0].has_listener, program)
+                with self._serve(client) as caller:
+                    return peer.read(self._output(caller))
 
     def _launch(self, program: Path, cpus: list[int]) -> list[str]:
         lcores = ",".join(f"{lcore}@{cpu}" for lcore, cpu in enumerate(cpus))
         memory = "--in-memory" if self.hugepages else f"--no-huge --no-shconf -m {MEMORY_MIB}"
         return [str(program), f"--lcores={lcores}", "--no-pci", "--no-telemetry", *memory.split()]
 
-    def _ends(self, program: Path, layout: Layout, devargs: str = "") -> list[list[str]]:
-        """The two commands, up to their own options, on a new memif link."""
-        socket = f"pollux-compare-{secrets.token_hex(8)}"
-        return [
-            [
-                *self._launch(program, self.cpus if layout is Layout.CROWDED else [cpu]),
-                f"--vdev=net_memif0,role={role},socket={socket}{devargs}",
-                "--",
-            ]
-            for role, cpu in zip(("server", "client"), self.cpus)
+    @contextmanager
+    def _ends(
+        self, program: Path, layout: Layout, port: Port, memif_devargs: str = ""
+    ) -> Iterator[list[list[str]]]:
+        """The two commands, up to their own options, on a new link."""
+        launches = [
+            self._launch(program, self.cpus if layout is Layout.CROWDED else [cpu])
+            for cpu in self.cpus
         ]
+        if port is Port.MEMIF:
+            link = f"socket=pollux-compare-{secrets.token_hex(8)}{memif_devargs}"
+            yield [
+                [*launch, f"--vdev=net_memif0,role={role},{link}", "--"]
+                for role, launch in zip(("server", "client"), launches)
+            ]
+            return
+        with veth_pair(addressed=False) as ends:
+            yield [
+                end.enter([*launch, f"--vdev={port.value}", "--"])
+                for end, launch in zip(ends, launches)
+            ]
 
     @contextmanager
     def _daemon(self, settings: list[str], idle_clients: int) -> Iterator[str]:
@@ -140,11 +186,7 @@ class Bench:
                 f"--vdev=net_memif0,role=server,{link}", f"--vdev=net_memif1,role=client,{link}",
                 "--", "--address", "192.0.2.1/24,192.0.2.2/24", "--socket", str(socket), *settings,
             ]))
-            deadline = time.monotonic() + GRACE_SECONDS
-            while not socket.exists():
-                if daemon.poll() is not None or time.monotonic() > deadline:
-                    raise BenchError("polluxd did not start")
-                time.sleep(0.01)
+            self._await(daemon, socket.exists, "polluxd")
             if idle_clients:
                 command = [str(self.idle), "--socket", str(socket), "--clients", str(idle_clients)]
                 holder = stack.enter_context(self._serve(command))
@@ -173,6 +215,14 @@ class Bench:
                 process.kill()
 
     @staticmethod
+    def _await(process: "subprocess.Popen[str]", ready: Callable[[], bool], name: str) -> None:
+        deadline = time.monotonic() + GRACE_SECONDS
+        while not ready():
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise BenchError(f"{name} did not start")
+            time.sleep(0.01)
+
+    @staticmethod
     def _start(command: list[str]) -> "subprocess.Popen[str]":
         pipe = subprocess.PIPE
         return subprocess.Popen(
@@ -180,6 +230,9 @@ class Bench:
         )
 
     def _collect(self, process: "subprocess.Popen[str]", tests: int = 1) -> list[Figures]:
+        return [json.loads(line) for line in self._output(process, tests).splitlines()[-tests:]]
+
+    def _output(self, process: "subprocess.Popen[str]", tests: int = 1) -> str:
         try:
             output, errors = process.communicate(timeout=tests * (self.seconds + 1) + GRACE_SECONDS)
         except subprocess.TimeoutExpired as error:
@@ -187,4 +240,4 @@ class Bench:
         if process.returncode != 0:
             last_words = errors.strip().rpartition("\n")[2]
             raise BenchError(f"{last_words} (exit status {process.returncode})")
-        return [json.loads(line) for line in output.splitlines()[-tests:]]
+        return output

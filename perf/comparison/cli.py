@@ -7,8 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
-from .bench import Bench, BenchError, Pollux
+from .bench import Bench, Pollux
+from .error import BenchError
 from .method import FAST_BELOW_US, Outcome, compare
+from .peers import Peer
 from .rows import HUGE_TRANSFER, MIB, ROWS, SETS, Row
 from .sweep import ODD_BOUND, POWER_BOUND, sweep
 
@@ -17,6 +19,7 @@ HEADING = LINE.format("", "Pollux", "against", "ratio", "target", "state", "roun
 LEGEND = (
     "raw: the same port with no protocol; pair: Pollux with a core for each process;\n"
     "loop: with one for the application and one that polls; attached: loop, through polluxd.\n"
+    "Ports are memif, or on veth where a row names its driver. rxd: libfabric's udp;ofi_rxd.\n"
     f"state: the machine is fast while a raw round trip takes under {FAST_BELOW_US} us."
 )
 
@@ -27,7 +30,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def select_rows(names: str) -> list[Row]:
-    by_name = {row.name: (row,) for row in ROWS} | SETS
+    by_name = {row.name: (row,) for rows in SETS.values() for row in rows} | SETS
     try:
         return [row for name in names.split(",") for row in by_name[name.strip()]]
     except KeyError as error:
@@ -38,7 +41,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = Parser(
         prog="perf/compare",
         description="Measures Pollux on memif, with the raw port before and after each run, "
-        "and shows the median ratios beside their targets. A missed target is not a failure.",
+        "and shows the median ratios beside their targets. A missed target is not a failure. "
+        "The set 'veth' is on af_packet and af_xdp, and runs only if asked for: it needs root, "
+        "and the packages of config/bootstrap --peers.",
         epilog=" ".join(
             f"The set '{name}': {', '.join(row.name for row in rows)}."
             for name, rows in SETS.items()
@@ -76,10 +81,16 @@ def describe_target(outcome: Outcome) -> str:
     return f"{text} {quantity.unit}" if target.absolute else text
 
 
+def describe_reference(row: Row) -> str:
+    if isinstance(row.reference, Peer):
+        return str(row.reference.stack.value)
+    return row.reference.layout.name.lower() if isinstance(row.reference, Pollux) else "raw"
+
+
 def table_line(outcome: Outcome) -> str:
     row = outcome.row
     unit = row.quantity.unit
-    kind = row.reference.layout.name.lower() if isinstance(row.reference, Pollux) else "raw"
+    kind = describe_reference(row)
     return LINE.format(
         row.title,
         amount(outcome.value, unit),
@@ -112,9 +123,9 @@ def describe_machine(bench: Bench) -> str:
     first, second = bench.cpus
     cpus = f"CPUs {first} and {second}" if first != second else "one CPU (the targets need two)"
     if bench.hugepages:
-        return f"Two memif ports, {cpus}, on hugepages."
+        return f"Two ports, {cpus}, on hugepages."
     return (
-        f"Two memif ports, {cpus}, WITHOUT hugepages, which slows the raw port and\n"
+        f"Two ports, {cpus}, WITHOUT hugepages, which slows the raw port and\n"
         "flatters the ratios. To get them: sudo sysctl vm.nr_hugepages=1024"
     )
 

@@ -7,7 +7,7 @@ references agree, and a row's result is the median of the rounds that count, in 
 from dataclasses import dataclass
 from statistics import median
 
-from .bench import Bench, Floor, Pollux
+from .bench import Bench, Floor, Port, Probe
 from .rows import Row, State
 
 # The raw port's round trip tells the machine's state.
@@ -19,7 +19,7 @@ SPARE_ROUNDS = 2
 @dataclass(frozen=True)
 class Reference:
     value: float
-    # Unknown where the reference is Pollux itself.
+    # Known only where the reference is raw memif.
     state: State | None
 
     def agrees_with(self, other: "Reference") -> bool:
@@ -64,15 +64,15 @@ class Outcome:
         return "met" if met else "missed"
 
 
-def measure_reference(bench: Bench, row: Row, probe: Floor | Pollux) -> Reference:
+def measure_reference(bench: Bench, row: Row, probe: Probe) -> Reference:
     figures = bench.run(probe)
-    if not isinstance(probe, Floor):
+    if not isinstance(probe, Floor) or probe.port is not Port.MEMIF:
         return Reference(row.quantity.read(figures), None)
     state = State.FAST if figures["rtt_p50_us"] < FAST_BELOW_US else State.SLOW
     return Reference(row.quantity.read(figures), state)
 
 
-def measure_rounds(bench: Bench, row: Row, reference: Floor | Pollux, wanted: int) -> list[Round]:
+def measure_rounds(bench: Bench, row: Row, reference: Probe, wanted: int) -> list[Round]:
     rounds: list[Round] = []
     before = measure_reference(bench, row, reference)
     while sum(each.steady for each in rounds) < wanted and len(rounds) < wanted + SPARE_ROUNDS:

@@ -1,10 +1,11 @@
 """What is compared with what, and the targets."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
-from .bench import Figures, Floor, Layout, Pollux
+from .bench import Figures, Floor, Layout, Pollux, Port, Probe
+from .peers import Peer, Stack
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -43,7 +44,7 @@ class Row:
     quantity: Quantity
     subject: Pollux
     # Empty for what does not depend on the machine's speed.
-    reference: Floor | Pollux | None
+    reference: Probe | None
     target: Target | None = None
 
 
@@ -213,7 +214,49 @@ DAEMON = (
     ),
 )
 
-SETS = {"small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST, "daemon": DAEMON}
+ON_VETH = {
+    "round-trip": ("round trip", ROUND_TRIP, "latency", 32),
+    "stream": ("32 B stream", RATE, "stream", 32),
+    "goodput": ("1 MiB", GOODPUT, "stream", MIB),
+}
+
+
+def veth_row(port: Port, measure: str, against: Floor | Stack, bound: float | None = None) -> Row:
+    title, quantity, test, size = ON_VETH[measure]
+    suffix = f"-{against.name.lower()}" if isinstance(against, Stack) else ""
+    driver = port.name.lower()
+    return Row(
+        f"{driver}-{measure}{suffix}", f"{driver}: {title}",
+        quantity, Pollux(Layout.PAIR, f"--test {test} --size {size}", port=port),
+        replace(against, port=port) if isinstance(against, Floor) else Peer(against, test, size),
+        Target(bound, bound) if bound else None,
+    )
+
+
+VETH = (
+    *(
+        row
+        for port in (Port.AF_PACKET, Port.AF_XDP)
+        for row in (
+            veth_row(port, "round-trip", RAW_PING, 1.1),
+            veth_row(port, "goodput", raw_bulk(MIB), 0.9),
+            veth_row(port, "stream", Stack.ZEROMQ, 1.5),
+        )
+    ),
+    *(
+        veth_row(Port.AF_XDP, measure, stack)
+        for measure, stacks in (
+            ("round-trip", Stack), ("goodput", Stack), ("stream", (Stack.TCP, Stack.UCX))
+        )
+        for stack in stacks
+    ),
+)
+
+SETS = {
+    "small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST, "daemon": DAEMON,
+    "veth": VETH,
+}
+# Those that any user can run.
 ROWS = (*SMALL, *BULK, *MODES, *MULTICAST, *DAEMON)
 
 HUGE_TRANSFER = large(5 * GIB, "--count 1")

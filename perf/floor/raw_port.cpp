@@ -11,6 +11,7 @@
 #include "perf/timing/ticks.hpp"
 
 #include "pmd-glue/interrupt_thread.hpp"
+#include "pmd-glue/paged_pool.hpp"
 
 namespace pollux::perf {
 namespace {
@@ -18,6 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kPoolMbufs = 4095;
+/// af_xdp keeps 2,048 for itself.
+constexpr unsigned kXdpPoolMbufs = 8191;
 constexpr unsigned kPoolCache = 256;
 constexpr std::uint16_t kDescriptors = 1024;
 constexpr auto kConnectTimeout = 10s;
@@ -41,7 +44,12 @@ RawPort::RawPort(std::size_t frame_bytes) {
   const auto room = static_cast<std::uint16_t>(
       RTE_PKTMBUF_HEADROOM +
       std::max<std::size_t>(RTE_MBUF_DEFAULT_DATAROOM, RTE_ALIGN_CEIL(frame_bytes, 1024)));
-  pool_ = rte_pktmbuf_pool_create("floor", kPoolMbufs, kPoolCache, 0, room, SOCKET_ID_ANY);
+  rte_eth_dev_info info{};
+  const bool is_xdp =
+      rte_eth_dev_info_get(id_, &info) == 0 && std::string_view{info.driver_name} == "net_af_xdp";
+  takes_chains_ = (info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS) != 0;
+  pool_ = is_xdp ? pmd::create_paged_pool("floor", kXdpPoolMbufs, kPoolCache, SOCKET_ID_ANY)
+                 : rte_pktmbuf_pool_create("floor", kPoolMbufs, kPoolCache, 0, room, SOCKET_ID_ANY);
   if (pool_ == nullptr) throw std::runtime_error{"no memory for the pool: raise the EAL's -m"};
 
   const rte_eth_conf defaults{};

@@ -46,6 +46,7 @@ class RawPort {
         rte_eth_tx_burst(id_, 0, frames.data(), static_cast<std::uint16_t>(frames.size())));
   }
 
+  [[nodiscard]] bool takes_chains() const noexcept { return takes_chains_; }
   [[nodiscard]] bool link_up() const noexcept;
 
  private:
@@ -53,6 +54,7 @@ class RawPort {
   void connect() const;
 
   std::uint16_t id_ = 0;
+  bool takes_chains_ = false;
   rte_mempool* pool_ = nullptr;
 };
 

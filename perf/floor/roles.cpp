@@ -190,6 +190,15 @@ void lend(RawPort& port, const Traffic& traffic, Span& source) {
   static rte_mbuf_ext_shared_info loan{.free_cb = [](void*, void*) {}, .refcnt = 1};
   const auto payload = static_cast<std::uint16_t>(traffic.frame_bytes - kHeaderBytes);
 
+  if (!port.takes_chains()) {
+    return pour(port, traffic.duration, [&](const RawBurst& frames) {
+      for (rte_mbuf* frame : frames) {
+        make_frame(frame, Kind::data, traffic.frame_bytes);
+        std::memcpy(rte_pktmbuf_mtod_offset(frame, void*, kHeaderBytes), source.next(payload),
+                    payload);
+      }
+    });
+  }
   pour(port, traffic.duration, [&](const RawBurst& frames) {
     RawBurst bodies;
     port.allocate(bodies);

@@ -1,0 +1,7 @@
+# Only `config/bootstrap --peers` installs it.
+zeromq = dependency('libzmq', required: false, disabler: true, include_type: 'system')
+
+executable('pollux-peer', 'main.cpp',
+  include_directories: perf_includes,
+  dependencies: [cli11, json, zeromq],
+)
