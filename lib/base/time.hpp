@@ -20,6 +20,11 @@ class Clock : Pinned {
  public:
   virtual ~Clock() = default;
   [[nodiscard]] virtual Instant now() const noexcept = 0;
+  /// For how much of the time between two readings nobody can have been polling. A simulated
+  /// engine is as attentive as its model says, however seldom it is run.
+  [[nodiscard]] virtual Duration unattended(Instant from, Instant to) const noexcept {
+    return to - from;
+  }
 };
 
 /// `now + timeout`, or `kNever` where that would overflow.

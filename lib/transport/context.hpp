@@ -61,12 +61,14 @@ struct Context : Pinned {
   Context(const Parameters& chosen, net::Interface& network, const Clock& clock, Tally& counters)
       : parameters{chosen}, interface {
     network
-  }, tally{counters}, scheduler{network, clock}, secrets{chosen.seed},
-      peers{secrets.draw(), counters}, parcels{chosen.frame_payload},
+  }, tally{counters}, scheduler{network, clock, Absence{chosen.congestion.target_delay / 2}},
+      secrets{chosen.seed}, peers{secrets.draw(), counters}, parcels{chosen.frame_payload},
       held_frames{chosen.lendable_packets + 1} {
   }
 
   [[nodiscard]] Instant now() const noexcept { return scheduler.now(); }
+  /// The earliest that the frames in hand can have come to the port.
+  [[nodiscard]] Instant arrival() noexcept { return now() - scheduler.absence().length(); }
 
   /// Sends a frame without data. False if the pool is dry.
   template <class Body>

@@ -43,6 +43,7 @@ void DatagramReceiver::begin_ack(const Mailbox& mailbox, const net::Route& route
     route_ = route;
     header_ = Header::of(FrameType::ack, Token::none);
     header_.ack_token = header.token;
+    header_.set_delay(context_.now() - context_.arrival());
     body_ = {.base = header.seq};
     arrived_ = 0;
   }

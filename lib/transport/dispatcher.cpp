@@ -119,6 +119,7 @@ std::size_t Dispatcher::on_middle(const net::Datagram& datagram, pmd::Packet& pa
 
 void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   context_.scheduler.read_clock();
+  const std::size_t frames = burst.size();
   while (!burst.empty()) {
     pmd::Packet& packet = burst.front();
     burst = burst.subspan(1);
@@ -130,11 +131,12 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
       burst = burst.subspan(on_middle(datagram, packet, burst));
     }
   }
-  end_burst();
+  end_burst(frames);
 }
 
-[[gnu::noinline]] void Dispatcher::end_burst() noexcept {
+[[gnu::noinline]] void Dispatcher::end_burst(std::size_t frames) noexcept {
   datagrams_.flush();
+  context_.scheduler.absence().on_burst(frames);
   if (context_.interface.take_news()) context_.scheduler.wake_all(context_.unresolved);
 }
 
@@ -142,7 +144,7 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
                                                 pmd::Packet& packet) noexcept {
   context_.scheduler.read_clock();
   on_frame(datagram, packet);
-  end_burst();
+  end_burst(1);
 }
 
 [[gnu::always_inline]] inline bool Dispatcher::continue_rally(pmd::Packet& packet) noexcept {
@@ -158,7 +160,7 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   constexpr std::uint8_t kPacked = Header::of(FrameType::packed, Token::none).kind;
   constexpr std::uint8_t kRemote = Header::of(FrameType::remote, Token::none).kind;
   net::Datagram datagram;
-  if (!context_.interface.open(packet, datagram)) return end_burst();
+  if (!context_.interface.open(packet, datagram)) return end_burst(1);
   PeerRecord* const peer = context_.peers.find(datagram.route);
   const Header header = datagram.payload.size() < sizeof(Header) + sizeof(PackedLength)
                             ? Header{}
@@ -183,6 +185,7 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   if (FlowSender* const sender = flow_sender_with(peer, header.ack_token)) {
     sender->on_ack(acknowledgement_in(header));
   }
+  context_.scheduler.absence().on_burst(1);
 }
 
 [[gnu::noinline]] void Dispatcher::on_other(const net::Datagram& datagram, const Frame& frame,

@@ -28,7 +28,10 @@ class Dispatcher : Pinned {
   /// the acknowledgement in it wait for `catch_up`, by when the answer may be on its way.
   bool receive(bool may_hurry) noexcept {
     const std::span<pmd::Packet> burst = context_.interface.receive();
-    if (burst.empty()) return false;
+    if (burst.empty()) {
+      context_.scheduler.absence().on_burst(0);
+      return false;
+    }
     if (may_hurry && burst.size() == 1) {
       if (!continue_rally(burst.front())) hurry(burst.front());
     } else {
@@ -56,7 +59,7 @@ class Dispatcher : Pinned {
                                       std::span<pmd::Packet> rest) noexcept;
   void dispatch_one(const net::Datagram& datagram, pmd::Packet& packet) noexcept;
   void take_put_off() noexcept;
-  void end_burst() noexcept;
+  void end_burst(std::size_t frames) noexcept;
   void on_data(PeerRecord& peer, const net::Datagram& datagram, const Frame& frame,
                pmd::Packet& packet) noexcept;
   void on_frame(const net::Datagram& datagram, pmd::Packet& packet) noexcept;

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "transport/scheduler.hpp"
 
@@ -55,6 +56,7 @@ class PortTurns final : Task {
 
   [[nodiscard]] std::size_t take_turn(Task& flow) noexcept {
     const Instant now = scheduler_.now();
+    if (std::exchange(asked_at_, now) + kContest < now && queue_.empty()) holder_ = &flow;
     if (&flow != holder_) {
       contested_until_ = now + kContest;
     } else if (now >= contested_until_ && queue_.empty()) {
@@ -101,6 +103,8 @@ class PortTurns final : Task {
   /// When the port will have sent what it was given.
   Instant free_at_;
   Instant contested_until_;
+  /// When any flow last wanted a turn.
+  Instant asked_at_ = Instant::min();
 };
 
 }  // namespace pollux::transport

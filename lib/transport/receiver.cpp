@@ -92,7 +92,7 @@ void Receiver::on_data(const Frame& frame, pmd::Packet& packet, bool congested) 
   const bool had_hole = received_.has_hole();
   received_.add(header.seq);
   peer_.inbound.used = true;
-  arrived_at_ = context_.now();
+  arrived_at_ = context_.arrival();
   if (!held_.empty()) [[unlikely]]
     use_held();
   if (header.has(flag::kConfirm) || confirm_below_) [[unlikely]]
@@ -224,6 +224,7 @@ void Receiver::on_probe(Instant stamp) noexcept {
   // Room that another endpoint frees wakes nobody here, so the sender may try again.
   refused_ = false;
   probe_ = stamp;
+  arrived_at_ = context_.arrival();
   flags_ |= flag::kProbed;
   ack_now();
 }

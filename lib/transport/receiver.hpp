@@ -54,7 +54,7 @@ class Receiver final : public Task {
     header.ack = accepted();
     header.credit = Coarse{credit()};
     if (const Duration delay = context_.now() - arrived_at_; delay != Duration{}) {
-      header.ack_delay = Coarse{static_cast<std::uint64_t>(delay / kDelayUnit)};
+      header.set_delay(delay);
     }
     unacked_ = 0;
   }

@@ -64,7 +64,7 @@ class ReliableSender : public Sender {
 
   void settle() noexcept final {
     active_at_ = context_.now();
-    flights_.stamp(active_at_);
+    flights_.stamp(active_at_, context_.scheduler.absence().made_late(active_at_));
     arm();
   }
 
@@ -137,7 +137,8 @@ class ReliableSender : public Sender {
     }
     if (ack.below == acked_ && ack.bitmap.empty() && !ack.probe && !ack.duplicate) return;
     const Instant now = context_.now();
-    const Feedback feedback = flights_.on_ack(ack, now, round_trip_);
+    const Feedback feedback =
+        flights_.on_ack(ack, now, round_trip_, context_.scheduler.absence().length());
     window_.on_feedback(feedback, now, round_trip_);
     if (feedback.acked != 0 || feedback.lost != 0 || !has_work()) prober_.on_progress();
     if (feedback.acked != 0) {

@@ -8,14 +8,15 @@ namespace pollux::transport {
 void Retransmission::on_resent(Flight& flight, Instant now) noexcept {
   flight.lost = false;
   flight.resent = true;
+  flight.stamped_late = false;
   flight.sent_at = now;
   may_have_repeated_ = true;
   --lost_;
   ++in_flight_;
 }
 
-Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
-                                RoundTrip& round_trip) noexcept {
+Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip,
+                                Duration unread) noexcept {
   Feedback feedback{.marked = ack.congested};
   Departure newest = arrived_;
   const Seq end = std::max(
@@ -40,12 +41,14 @@ Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
   }
   lost_from_ = nullptr;
   if (ack.probe && *ack.probe >= newest.at) {
-    round_trip.add(now - *ack.probe, {});
+    round_trip.add(now - *ack.probe, ack.delay + unread);
     feedback.timed = true;
     newest = {*ack.probe,
               flights_.empty() ? newest.seq : flights_.back().seq + flights_.back().frames};
   } else if (newest != arrived_) {
-    round_trip.add(now - newest.at, ack.delay);
+    // A path that seemed shorter than it is would seem to have a queue from then on.
+    const Duration shortest = newest.stamped_late ? round_trip.least() : Duration{};
+    round_trip.add(std::max(now - newest.at, shortest), ack.delay + unread);
     feedback.timed = true;
   }
   arrived_ = newest;
@@ -59,7 +62,7 @@ Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now,
 
 void Retransmission::on_arrived(const Flight& flight, Departure& newest, Instant now,
                                 const RoundTrip& round_trip) noexcept {
-  const Departure departure{flight.sent_at, flight.seq + (flight.frames - 1U)};
+  const Departure departure{flight.sent_at, flight.seq + (flight.frames - 1U), flight.stamped_late};
   if (flight.resent) {
     // Too quick for the copy: it was the first that arrived, and that says nothing of the others.
     if (now - flight.sent_at < round_trip.least()) return;
@@ -98,6 +101,7 @@ void Retransmission::split(Flight& run, std::uint32_t frames) noexcept {
   if (frames >= run.frames) return;
   Flight& rest = *store_.slab.create(run.segment, run.seq, run.frames);
   rest.sent_at = run.sent_at;
+  rest.stamped_late = run.stamped_late;
   run.frames = static_cast<std::uint16_t>(frames);
   rest.skip(run.frames);
   flights_.insert_after(flights_.iterator_to(run), rest);

@@ -33,6 +33,8 @@ struct Flight : QueueHook {
   /// Waits to be sent again.
   bool lost = false;
   bool resent = false;
+  /// It may have left well before `sent_at`.
+  bool stamped_late = false;
 };
 
 /// The flights of all flows. It counts frames, so that any run can be taken apart.
@@ -95,9 +97,12 @@ class Retransmission : Pinned {
     return flight;
   }
 
-  void stamp(Instant now) noexcept {
+  void stamp(Instant now, bool late = false) noexcept {
     if (unstamped_ == nullptr) return;
-    for (auto at = flights_.iterator_to(*unstamped_); at != flights_.end(); ++at) at->sent_at = now;
+    for (auto at = flights_.iterator_to(*unstamped_); at != flights_.end(); ++at) {
+      at->sent_at = now;
+      at->stamped_late = late;
+    }
     unstamped_ = nullptr;
   }
 
@@ -105,7 +110,9 @@ class Retransmission : Pinned {
   [[nodiscard]] Flight* next_lost() noexcept { return lost_ == 0 ? nullptr : find_lost(); }
   void on_resent(Flight& flight, Instant now) noexcept;
 
-  Feedback on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip) noexcept;
+  /// `unread` is how long it may have lain in our own port.
+  Feedback on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip,
+                  Duration unread = {}) noexcept;
 
   /// When a frame that has been overtaken will count as lost.
   [[nodiscard]] Instant deadline() const noexcept { return deadline_; }
@@ -123,6 +130,7 @@ class Retransmission : Pinned {
 
     Instant at;
     Seq seq;
+    bool stamped_late = false;
   };
 
   /// Leaves only the first `frames` in a run, and puts the others after it.

@@ -10,7 +10,7 @@ namespace pollux::transport {
 /// Estimates a path's round trip.
 class RoundTrip {
  public:
-  /// `ack_delay` is the part of `elapsed` that the receiver says it took.
+  /// `ack_delay` is the part of `elapsed` that the two hosts say they took.
   void add(Duration elapsed, Duration ack_delay) noexcept {
     const bool first = !measured();
     // The least is never corrected, so a wrong claim cannot lower it.

@@ -3,11 +3,13 @@
 #include <boost/intrusive/set.hpp>
 
 #include <cstdint>
+#include <utility>
 
 #include "base/intrusive.hpp"
 #include "base/pinned.hpp"
 #include "base/time.hpp"
 #include "net/interface.hpp"
+#include "transport/absence.hpp"
 
 namespace pollux::transport {
 
@@ -42,12 +44,17 @@ using WaitingTasks = List<Task, &Task::waiting>;
 /// Gives tasks their turns at the interface, and their timers.
 class Scheduler : Pinned {
  public:
-  Scheduler(net::Interface& interface, const Clock& clock) noexcept
-      : interface_{interface}, clock_{clock}, now_{clock.now()} {}
+  Scheduler(net::Interface& interface, const Clock& clock, Absence absence) noexcept
+      : interface_{interface}, clock_{clock}, now_{clock.now()}, absence_{absence} {}
 
   /// The last reading of the clock.
   [[nodiscard]] Instant now() const noexcept { return now_; }
-  Instant read_clock() noexcept { return now_ = std::max(now_, clock_.now()); }
+  Instant read_clock() noexcept {
+    const Instant last = std::exchange(now_, std::max(now_, clock_.now()));
+    absence_.on_reading(clock_, last, now_);
+    return now_;
+  }
+  [[nodiscard]] Absence& absence() noexcept { return absence_; }
 
   [[nodiscard]] bool has_ready() const noexcept { return !ready_.empty(); }
   void wake(Task& task) noexcept {
@@ -91,6 +98,7 @@ class Scheduler : Pinned {
   net::Interface& interface_;
   const Clock& clock_;
   Instant now_;
+  Absence absence_;
   List<Task, &Task::ready_> ready_;
   boost::intrusive::multiset<
       Task, boost::intrusive::member_hook<Task, decltype(Task::timer_), &Task::timer_>,

@@ -90,6 +90,9 @@ struct Header {
   [[nodiscard]] constexpr FrameType type() const noexcept {
     return static_cast<FrameType>(kind & 15U);
   }
+  constexpr void set_delay(Duration delay) noexcept {
+    ack_delay = Coarse{static_cast<std::uint64_t>(delay / kDelayUnit)};
+  }
   constexpr void retype(FrameType type) noexcept { kind = of(type, token).kind; }
   [[nodiscard]] constexpr bool has(std::uint8_t bit) const noexcept { return (flags & bit) != 0; }
 

@@ -16,6 +16,34 @@ TEST_CASE("one flow fills its link", "[congestion]") {
   CHECK(run_flow({.reaction = reaction}, {}, kBrief).goodput() >= 0.9);
 }
 
+TEST_CASE("hosts that poll seldom keep most of their link", "[congestion]") {
+  const Duration reaction = GENERATE(2us, 3us, 10us);
+  CHECK(run_flow({.reaction = reaction}, {}, kBrief).goodput() >= 0.7);
+}
+
+TEST_CASE("a host that keeps losing its core is not taken for a queue", "[congestion]") {
+  const bool receiver_stalls = GENERATE(false, true);
+  Testbed testbed{
+      {.bits_per_second = kGigabit, .mode = GENERATE(Mode::ordered, Mode::at_least_once)}};
+  sim::Host& host = receiver_stalls ? testbed.sink().host() : testbed.source().host();
+  // It gets only a moment at a time, so every round trip has a stall in it.
+  const auto share_core = [&] {
+    for (int slice = 0; slice < 100; ++slice) {
+      host.pause();
+      testbed.run_for(1ms);
+      host.resume();
+      testbed.run_for(5us);
+    }
+  };
+  testbed.start();
+  share_core();
+  const Measurement before = testbed.total();
+
+  share_core();
+
+  CHECK((testbed.total() -= before).goodput() >= 0.5);
+}
+
 TEST_CASE("one flow fills a 1 ms path within eleven round trips", "[congestion]") {
   CHECK(run_flow({.round_trip = 1ms}, {}, {11ms, 6ms}).goodput() >= 0.9);
 }

@@ -50,8 +50,17 @@ Node Host::node() const {
   return Node{process_};
 }
 
+void Host::pause() noexcept {
+  if (!std::exchange(paused_, true)) paused_at_ = world_.now();
+}
+
+Duration Host::unattended(Instant from, Instant to) const noexcept {
+  const Duration paused = std::max(resumed_at_ - std::max(paused_at_, from), Duration{});
+  return std::min(to - from, paused + options_.reaction);
+}
+
 void Host::resume() {
-  paused_ = false;
+  if (std::exchange(paused_, false)) resumed_at_ = world_.now();
   wake();
 }
 

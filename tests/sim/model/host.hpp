@@ -47,7 +47,7 @@ class Host : Pinned {
   [[nodiscard]] Counters counters() const { return node().counters(); }
 
   /// Stops the engine and the applications, as SIGSTOP would. The clock and the NIC run on.
-  void pause() noexcept { paused_ = true; }
+  void pause() noexcept;
   void resume();
   /// Nothing more leaves it. Its endpoints are best destroyed soon, for they may hold mbufs.
   void kill() noexcept;
@@ -71,6 +71,7 @@ class Host : Pinned {
   void run();
   bool catch_up();
   void run_applications();
+  [[nodiscard]] Duration unattended(Instant from, Instant to) const noexcept;
   /// Runs the world until this host's engine has done something, or until `deadline`.
   void block(Instant since, Instant deadline) noexcept;
 
@@ -84,6 +85,9 @@ class Host : Pinned {
   std::shared_ptr<Process> process_;
   Hooks<Application> applications_;
   bool paused_ = false;
+  /// The latest pause.
+  Instant paused_at_;
+  Instant resumed_at_;
   /// The host has one thread, which is now in a callback or in a blocking call.
   bool occupied_ = false;
   /// Grows whenever the engine has worked or died.

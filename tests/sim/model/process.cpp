@@ -68,6 +68,10 @@ Instant Process::now() const noexcept {
   return host_ != nullptr ? host_->world().now() : time_after_death_;
 }
 
+Duration Process::unattended(Instant from, Instant to) const noexcept {
+  return host_ != nullptr ? host_->unattended(from, to) : to - from;
+}
+
 std::size_t Process::receive(std::span<pmd::Packet> packets) noexcept {
   return host_ != nullptr ? host_->nic().receive(packets) : 0;
 }

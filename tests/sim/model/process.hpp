@@ -44,6 +44,7 @@ class Process final : public channel::Host, channel::Driver, Clock, pmd::Link {
   [[nodiscard]] Survey survey() override { return engine_.survey(); }
 
   [[nodiscard]] Instant now() const noexcept override;
+  [[nodiscard]] Duration unattended(Instant from, Instant to) const noexcept override;
 
   [[nodiscard]] pmd::LinkTraits traits() const noexcept override { return traits_; }
   [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override;
