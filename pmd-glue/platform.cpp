@@ -170,7 +170,8 @@ std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
       throw Error{"the EAL has found no port" + because + ": " + mlx5::advice()};
     }
     throw Error{"the EAL has found no port" + because +
-                ": add --vdev net_memif0,role=server before '--', or bind a NIC to vfio-pci"};
+                ": give --interface NAME ('pollux doctor' lists them), or add --vdev "
+                "net_memif0,role=server before '--'"};
   }
   if (ids.size() != wanted) {
     throw UsageError{

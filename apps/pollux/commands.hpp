@@ -15,6 +15,7 @@ using GetNode = std::function<Node()>;
 /// Each adds a subcommand that runs as its callback, and throws if it fails.
 void add_capture(CLI::App& app, const Settings& settings);
 void add_cast(CLI::App& app, const GetNode& get_node);
+void add_doctor(CLI::App& app, const Settings& settings);
 void add_ping(CLI::App& app, const GetNode& get_node);
 void add_stat(CLI::App& app, const GetNode& get_node);
 

@@ -20,12 +20,13 @@ void run_command(const Settings& settings) {
 
   CLI::App app{
       "Tools for a Pollux network: pollux [EAL-ARGUMENTS --] COMMAND OPTIONS\n"
-      "Without EAL arguments it attaches to polluxd.",
+      "Without EAL arguments or --interface it attaches to polluxd.",
       "pollux"};
   app.option_defaults()->take_last();
   app.require_subcommand(1);
   add_capture(app, settings);
   add_cast(app, get_node);
+  add_doctor(app, settings);
   add_ping(app, get_node);
   add_stat(app, get_node);
 

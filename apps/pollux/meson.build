@@ -17,12 +17,21 @@ stat_views = declare_dependency(
   dependencies: [pollux, fmt],
 )
 
+doctor = declare_dependency(
+  link_with: static_library('doctor', 'doctor/findings.cpp',
+    include_directories: internal_includes,
+    dependencies: [pollux_engine, fmt],
+  ),
+  include_directories: ['.', internal_includes],
+  dependencies: [pollux_engine, fmt],
+)
+
 pollux_tool = executable('pollux',
   'main.cpp', 'commands.cpp', 'interrupt.cpp', 'ping.cpp', 'stat/command.cpp',
   'capture/command.cpp', 'capture/feed.cpp', 'capture/output.cpp', 'capture/pcapng.cpp',
-  'cast/command.cpp', 'cast/receive.cpp', 'cast/send.cpp',
+  'cast/command.cpp', 'cast/receive.cpp', 'cast/send.cpp', 'doctor/command.cpp',
   include_directories: internal_includes,
-  dependencies: [pollux_engine, cast_parts, stat_views, cli11, threads],
+  dependencies: [pollux_engine, cast_parts, doctor, stat_views, cli11, threads],
   install: true,
 )
 

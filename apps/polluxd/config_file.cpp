@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <fstream>
 #include <iterator>
@@ -78,7 +79,8 @@ Entry entry_of(const toml::key& key, const toml::node& node) {
   }
   // A field's spelling is as good as its flag's.
   std::ranges::replace(entry.key, '_', '-');
-  if (node.is_array() && (entry.key == "eal" || entry.key == "address")) {
+  constexpr std::array<std::string_view, 4> kLists{"eal", "interface", "address", "gateway"};
+  if (node.is_array() && std::ranges::count(kLists, entry.key) != 0) {
     for (const toml::node& element : *node.as_array())
       entry.values.push_back(word_of(entry.key, element));
   } else if (entry.key == "eal") {

@@ -6,12 +6,12 @@
 #include <CLI/Formatter.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include <pollux/error.hpp>
 #include <pollux/node.hpp>
 
+#include "base/socket_path.hpp"
 #include "config_file.hpp"
 #include "values.hpp"
 
@@ -133,10 +133,17 @@ void add_user(service::Policy& policy, const UserTable& table) {
   });
 }
 
-std::string socket_or_default(const std::string& given) {
-  if (!given.empty()) return given;
-  const char* const named = secure_getenv("POLLUX_SOCKET");
-  return named != nullptr && *named != '\0' ? named : std::string{kDefaultSocket};
+void check_nothing_lacks(const Settings& settings) {
+  if (settings.eal.empty() && settings.interface.empty()) {
+    throw UsageError{
+        "there are no EAL arguments and no --interface: name an interface, or give the arguments "
+        "first and end them with '--', or as `eal` in the file of --config; '--no-pci --' serves "
+        "this host alone"};
+  }
+  if (settings.address.empty() && !(settings.interface.empty() && settings.gateway.empty())) {
+    throw UsageError{
+        "an interface or a gateway needs an address: give one, like --address 192.0.2.1/24"};
+  }
 }
 
 Options combine(const Words& eal, const Words& given, const ConfigFile& file) {
@@ -157,11 +164,7 @@ Options combine(const Words& eal, const Words& given, const ConfigFile& file) {
   }
   check_everyones_ports();
   for (const UserTable& table : file.users) add_user(options.policy, table);
-  if (settings.eal.empty()) {
-    throw UsageError{
-        "there are no EAL arguments: give them first and end them with '--', or as `eal` in the "
-        "file of --config; '--no-pci --' serves this host alone"};
-  }
+  check_nothing_lacks(settings);
   return options;
 }
 
@@ -170,11 +173,26 @@ std::string describe(const Quota& quota) {
                      quota.endpoints, quota.memory, quota.first_port, quota.last_port);
 }
 
+/// Those that are set.
+std::string describe_network(const Settings& settings) {
+  std::string text;
+  if (!settings.interface.empty())
+    text += fmt::format("interface: {}\n", fmt::join(settings.interface, " "));
+  if (!settings.gateway.empty())
+    text += fmt::format("gateway: {}\n", fmt::join(settings.gateway, " "));
+  if (settings.vlan != 0) text += fmt::format("vlan: {}\n", settings.vlan);
+  if (settings.mtu != Settings{}.mtu) text += fmt::format("mtu: {}\n", settings.mtu);
+  if (settings.encapsulation == Encapsulation::ethernet) text += "encapsulation: ethernet\n";
+  if (settings.offload == Offload::off) text += "offload: off\n";
+  return text;
+}
+
 std::string describe(const Options& options) {
   const Settings& settings = options.settings;
-  std::string text = fmt::format("eal: {}\naddress: {}\nsocket: {}\neach user: {}",
-                                 fmt::join(settings.eal, " "), fmt::join(settings.address, " "),
-                                 settings.socket, describe(options.policy.others));
+  std::string text =
+      fmt::format("eal: {}\naddress: {}\n{}socket: {}\neach user: {}", fmt::join(settings.eal, " "),
+                  fmt::join(settings.address, " "), describe_network(settings), settings.socket,
+                  describe(options.policy.others));
   for (const auto& [user, quota] : options.policy.users)
     text += fmt::format("user {}: {}", user, describe(quota));
   return text;

@@ -12,8 +12,8 @@ namespace {
 /// A daemon's engines.
 class AttachedHost final : public channel::Host, Clock {
  public:
-  explicit AttachedHost(std::string path) {
-    const auto connection = std::make_shared<Connection>(std::move(path));
+  explicit AttachedHost(const std::string& path) {
+    const auto connection = std::make_shared<Connection>(path);
     for (std::size_t engine = 0; engine < connection->addresses().size(); ++engine) {
       drivers_.push_back(&engines_.emplace_back(connection, static_cast<std::uint8_t>(engine)));
     }

@@ -15,6 +15,7 @@
 #include <pollux/node.hpp>
 
 #include "base/bytes.hpp"
+#include "base/socket_path.hpp"
 
 namespace pollux::client {
 namespace {
@@ -42,12 +43,6 @@ void set_timeouts(const Descriptor& socket, const timeval& timeout) noexcept {
     setsockopt(socket.get(), SOL_SOCKET, option, &timeout, sizeof timeout);
 }
 
-std::string or_usual_socket(std::string path) {
-  if (const char* const named = secure_getenv("POLLUX_SOCKET"); path.empty() && named != nullptr)
-    path = named;
-  return path.empty() ? std::string{kDefaultSocket} : path;
-}
-
 Descriptor connect_to(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.size() >= sizeof address.sun_path) {
@@ -66,8 +61,8 @@ Descriptor connect_to(const std::string& path) {
                 ": join the group that owns that socket"};
   }
   throw Error{"no polluxd answers at " + path + " (" + std::generic_category().message(error) +
-              "): start it, name its socket with --socket or POLLUX_SOCKET, or give EAL arguments "
-              "to launch an engine"};
+              "): start it, name its socket with --socket or POLLUX_SOCKET, or give --interface or "
+              "EAL arguments to launch an engine"};
 }
 
 /// The application's signals are for its own threads.
@@ -91,8 +86,8 @@ void remember(std::vector<std::weak_ptr<T>>& all, const std::shared_ptr<T>& item
 
 }  // namespace
 
-Connection::Connection(std::string path)
-    : path_{or_usual_socket(std::move(path))}, socket_{connect_to(path_)} {
+Connection::Connection(const std::string& path)
+    : path_{socket_or_default(path)}, socket_{connect_to(path_)} {
   const Reply greeting = call({.verb = channel::Verb::hello});
   set_timeouts(socket_, {});
   for (std::size_t at = 0; at + sizeof(Ipv4) <= greeting.tail.size(); at += sizeof(Ipv4)) {

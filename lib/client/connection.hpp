@@ -26,7 +26,7 @@ class Connection : Pinned {
   };
 
   /// An empty `path` means `POLLUX_SOCKET`, or else the default. Throws `Error`.
-  explicit Connection(std::string path);
+  explicit Connection(const std::string& path);
   ~Connection();
 
   [[nodiscard]] const std::vector<Ipv4>& addresses() const noexcept { return addresses_; }

@@ -110,21 +110,27 @@ std::vector<Subnet> check_values(const Settings& settings) {
     subnets.push_back(subnet);
   }
   // An address may be still to come, from a file.
-  if (!subnets.empty()) {
-    for (const std::string& text : settings.gateway) add_gateway(subnets, text);
+  if (subnets.empty()) return subnets;
+  for (const std::string& text : settings.gateway) add_gateway(subnets, text);
+  if (!settings.interface.empty() && settings.interface.size() != subnets.size()) {
+    throw UsageError{"--interface has " + std::to_string(settings.interface.size()) +
+                     " values and --address has " + std::to_string(subnets.size()) +
+                     ": give one address for each interface"};
   }
   return subnets;
 }
 
 std::vector<Subnet> check_for_launch(const Settings& settings) {
-  if (settings.eal.empty()) {
+  if (settings.eal.empty() && settings.interface.empty()) {
     throw UsageError{
-        "there are no EAL arguments: give them first and end them with '--', as in "
+        "there are no EAL arguments and no --interface: name an interface, or give the arguments "
+        "first and end them with '--', as in "
         "-l 0 --no-pci --vdev net_memif0,role=server -- --address 192.0.2.1/24"};
   }
   if (!settings.socket.empty()) {
     throw UsageError{
-        "--socket attaches to a daemon, and EAL arguments launch an engine: drop one or the other"};
+        "--socket attaches to a daemon, and --interface or EAL arguments launch an engine: drop "
+        "one or the other"};
   }
   if (settings.address.empty()) {
     throw UsageError{"there is no --address: give one after '--', like --address 192.0.2.1/24"};
@@ -137,8 +143,9 @@ void check_for_attach(const Settings& settings) {
   const auto refuse_if = [](bool given, const std::string& flag) {
     if (!given) return;
     throw UsageError{flag +
-                     " is for an engine, and there are no EAL arguments to launch one: give them "
-                     "first and end them with '--', or drop it to attach to polluxd"};
+                     " is for an engine, and there are no EAL arguments to launch one: give "
+                     "--interface NAME, or give them first and end them with '--', or drop it to "
+                     "attach to polluxd"};
   };
   refuse_if(settings.address != unset.address, "--address");
   refuse_if(settings.gateway != unset.gateway, "--gateway");

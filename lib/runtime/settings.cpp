@@ -25,6 +25,12 @@ void add_choice(CLI::App& app, const std::string& flag, Value& value,
   app.add_option_function<std::string>(flag, choose, description)->type_name(names);
 }
 
+/// CLI11 would read 010 as eight.
+std::string without_leading_zeros(std::string number) {
+  while (number.size() > 1 && number.front() == '0') number.erase(0, 1);
+  return number;
+}
+
 void add_flags(CLI::App& app, Settings& settings) {
   app.set_help_flag();  // The program's, like all else that is unknown here.
   app.allow_extras();
@@ -33,6 +39,12 @@ void add_flags(CLI::App& app, Settings& settings) {
   app.add_option("--socket", settings.socket,
                  "The daemon's socket (default: $POLLUX_SOCKET, or /run/pollux/polluxd.sock)")
       ->type_name("PATH");
+  app.add_option("--interface", settings.interface,
+                 "One for each address, in place of the EAL's ports: eth1, or a PCI address")
+      ->type_name("NAME")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all();
   app.add_option("--address", settings.address, "One for each port, in order: 192.0.2.1/24")
       ->type_name("IP/PREFIX")
       ->delimiter(',')
@@ -44,6 +56,7 @@ void add_flags(CLI::App& app, Settings& settings) {
       ->allow_extra_args(false)
       ->take_all();
   app.add_option("--vlan", settings.vlan, "The VLAN to send and receive in (default: none)")
+      ->transform(without_leading_zeros)
       ->type_name("ID");
   add_choice(app, "--encapsulation", settings.encapsulation,
              {{"udp", Encapsulation::udp}, {"ethernet", Encapsulation::ethernet}},
@@ -57,6 +70,7 @@ void add_flags(CLI::App& app, Settings& settings) {
   add_choice(app, "--idle", settings.idle, {{"adaptive", Idle::adaptive}, {"spin", Idle::spin}},
              "Whether polling sleeps after 100 ms without work (default: adaptive)");
   app.add_option("--mtu", settings.mtu, "The largest IP packet (default: 1500)")
+      ->transform(without_leading_zeros)
       ->type_name("BYTES");
   const auto set_timeout = [&settings](double seconds) {
     runtime::check_peer_timeout(seconds);
@@ -66,6 +80,7 @@ void add_flags(CLI::App& app, Settings& settings) {
                                   "Silence after which a peer is dead (default: 2)")
       ->type_name("SECONDS");
   app.add_option("--mbufs", settings.mbufs, "Each port's pool (default: fitted to the memory)")
+      ->transform(without_leading_zeros)
       ->type_name("N");
 
   const auto add_fault = [&app](const std::string& verb, double& fraction) {

@@ -30,6 +30,8 @@ std::string lcores(Progress progress) {
 }  // namespace
 
 void add_loopback(Settings& settings) {
+  if (!settings.interface.empty())
+    throw UsageError{"--loopback has ports of its own: drop --interface"};
   if (settings.address.empty()) settings.address = {"192.0.2.1/24", "192.0.2.2/24"};
   if (settings.address.size() != 2) {
     throw UsageError{"--loopback has two ports: give --address twice, or not at all"};

@@ -21,7 +21,7 @@ constexpr auto kDescription = R"(Measures and verifies Pollux.
   pollux-perf EAL-ARGUMENTS -- --address 192.0.2.1/24 --serve
   pollux-perf EAL-ARGUMENTS -- --address 192.0.2.2/24 --peer 192.0.2.1 [OPTIONS]
 
-Without EAL arguments and --address, --serve and --peer attach to polluxd.
+--interface NAME may stand for EAL-ARGUMENTS --. Without either, --serve and --peer attach to polluxd.
 )";
 
 /// Decimal only: CLI11 would read 010 as eight, and -1 as a very large number.

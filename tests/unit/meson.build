@@ -4,9 +4,9 @@ unit_sources = files(
   'congestion_test.cpp',
   'eal_arguments_test.cpp',
   'faulty_link_test.cpp',
+  'host_test.cpp',
   'interface_test.cpp',
-
-'net_test.cpp',
+  'net_test.cpp',
   'packet_test.cpp',
   'perf_ledger_test.cpp',
   'port_test.cpp',
@@ -23,6 +23,6 @@ unit_sources = files(
 )
 
 test_programs += executable('unit', unit_sources, perf_ledger_sources,
-  dependencies: [cast_parts, catch2_main, pollux_internals, rapidcheck, service, spdlog, stat_views, test_eal],
+  dependencies: [cast_parts, catch2_main, doctor, pollux_internals, rapidcheck, service, spdlog, stat_views, test_eal],
   kwargs: test_program,
 )

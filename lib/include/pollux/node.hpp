@@ -39,7 +39,8 @@ class Node {
   [[nodiscard]] static Node attach(std::string_view socket = {},
                                    std::vector<std::string> arguments = {});
 
-  /// Launches if there are EAL arguments, and otherwise attaches. Needs `libpollux-engine`.
+  /// Launches if there are EAL arguments or an `interface`, and otherwise attaches. Needs
+  /// `libpollux-engine`.
   [[nodiscard]] static Node start(const Settings& settings);
   [[nodiscard]] static Node start(int argc, const char* const* argv) {
     return start(Settings::parse(argc, argv));

@@ -39,8 +39,11 @@ enum class Offload : std::uint8_t {
 struct Settings {
   /// The EAL's arguments, without the program's name.
   std::vector<std::string> eal;
-  /// Without those, the daemon to attach to. For `polluxd`, where it listens.
+  /// Without those or an `interface`, the daemon to attach to. For `polluxd`, where it listens.
   std::string socket;
+  /// One for each address, where `eal` names no port: "eth1", or a PCI address. Pollux chooses the
+  /// driver, and unbinds nothing.
+  std::vector<std::string> interface;
   /// One for each port, in the ports' order: "192.0.2.1/24".
   std::vector<std::string> address;
   /// The next hop to other networks, for the address whose network it is in: "192.0.2.254".
