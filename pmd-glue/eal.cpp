@@ -109,12 +109,12 @@ Eal::Eal(std::vector<std::string> arguments) {
   on_hugepages_ = rte_eal_has_hugepages() != 0;
   if (completed.has_any({"-m", "--socket-mem"})) memory_bytes_ = rte_eal_get_physmem_size();
 
-  const bool pinned = completed.has_any({"-l", "-c", "--lcores"});
-  if (pinned) main_lcore_ = this_thread_cpus();
+  has_chosen_lcores_ = completed.has_any({"-l", "-c", "--lcores"});
+  if (has_chosen_lcores_) main_lcore_ = this_thread_cpus();
   move_this_thread(main_lcore_);
   unsigned lcore = 0;
   RTE_LCORE_FOREACH_WORKER(lcore) {
-    worker_lcores_.push_back(pinned ? rte_lcore_cpuset(lcore) : unpinned_);
+    worker_lcores_.push_back(has_chosen_lcores_ ? rte_lcore_cpuset(lcore) : unpinned_);
   }
 }
 

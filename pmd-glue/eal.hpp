@@ -25,6 +25,8 @@ class Eal : Pinned {
 
   [[nodiscard]] const Cpus& main_lcore() const noexcept { return main_lcore_; }
   [[nodiscard]] const std::vector<Cpus>& worker_lcores() const noexcept { return worker_lcores_; }
+  /// Whether the arguments chose them. Otherwise there is one for each CPU.
+  [[nodiscard]] bool has_chosen_lcores() const noexcept { return has_chosen_lcores_; }
   /// Wherever the calling thread could run before: the place for threads that mostly sleep.
   [[nodiscard]] const Cpus& unpinned() const noexcept { return unpinned_; }
 
@@ -36,6 +38,7 @@ class Eal : Pinned {
   Cpus unpinned_ = this_thread_cpus();
   Cpus main_lcore_ = unpinned_;
   std::vector<Cpus> worker_lcores_;
+  bool has_chosen_lcores_ = false;
   bool on_hugepages_ = false;
   std::optional<std::size_t> memory_bytes_;
 };

@@ -34,7 +34,7 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
                       !EalArguments{eal_arguments}.has_any({"--vdev", "-a", "--allow"})},
       eal_{prepare_devices(std::move(eal_arguments), needs.max_frame)} {
   Port::Needs port_needs{.max_frame = needs.max_frame,
-                         .queues = needs.queues,
+                         .queues = engines_of_next(needs),
                          .vlan = needs.vlan,
                          .offload = needs.offload};
   if (may_lack_ports_ && rte_eth_dev_count_avail() == 0) {
@@ -51,6 +51,7 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
   for (const std::uint16_t id : find_ports(needs.ports)) {
     VirtualDevice& device = devices_[port_name(id)];
     if (mlx5::drives(id)) device.quirks = {.bifurcated = true};
+    port_needs.queues = engines_of_next(needs);
     port_needs.address = needs.addresses.at(ports_.size());
     Pool& pool = add_pool({needs.packets, frame_room_for(id, device.quirks, needs.max_frame),
                            rte_eth_dev_socket_id(id), device.quirks.paged_pool},
@@ -184,7 +185,8 @@ std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
 
 Pool& Platform::add_pool(Pool::Shape shape, const Needs& needs) {
   if (shape.packets != 0) return pools_.emplace_back(shape);
-  for (shape.packets = kMostPackets * needs.queues; shape.packets > kFewestPackets * needs.queues;
+  const std::size_t engines = engines_of_next(needs);
+  for (shape.packets = kMostPackets * engines; shape.packets > kFewestPackets * engines;
        shape.packets /= 2) {
     // Half of the memory is left for the EAL and the drivers.
     if (eal_.memory_bytes() && 2 * needs.ports * Pool::bytes_for(shape) > *eal_.memory_bytes())

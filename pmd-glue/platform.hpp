@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -39,8 +40,10 @@ class Platform : Pinned {
     /// As in `PortNeeds`.
     std::uint16_t vlan = 0;
     bool offload = true;
-    /// How many engines each port has, and so the queue pairs that it gives if it can.
-    std::size_t queues = 1;
+    /// How many engines a port has, by its place in `ports()`, and so the queue pairs that it gives
+    /// if it can.
+    std::function<std::size_t(const Eal& eal, std::size_t port)> engines =
+        [](const Eal& /*eal*/, std::size_t /*port*/) { return std::size_t{1}; };
   };
 
   /// Throws `UsageError` or `Error`.
@@ -67,6 +70,10 @@ class Platform : Pinned {
   void gather_bonds(std::size_t max_frame);
   memif::Relay& relay_for(const memif::Rendezvous& rendezvous);
   [[nodiscard]] std::vector<std::uint16_t> find_ports(std::size_t wanted) const;
+  /// Of the port that is added next.
+  [[nodiscard]] std::size_t engines_of_next(const Needs& needs) const {
+    return needs.engines(eal_, ports_.size());
+  }
   Pool& add_pool(Pool::Shape shape, const Needs& needs);
 
   bool may_lack_ports_;

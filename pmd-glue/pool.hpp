@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/numa.hpp"
 #include "pmd-glue/packet.hpp"
 
 namespace pollux::pmd {
@@ -58,6 +59,8 @@ class Pool {
 
   [[nodiscard]] std::size_t capacity() const noexcept { return pool_->size; }
   [[nodiscard]] std::size_t frame_room() const noexcept;
+  /// Its port's, if the EAL knows that.
+  [[nodiscard]] NumaNode node() const noexcept { return NumaNode{pool_->socket_id}; }
   /// Slow: for tests and reports.
   [[nodiscard]] std::size_t in_use() const noexcept;
 

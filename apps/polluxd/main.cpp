@@ -10,6 +10,7 @@
 #include <iostream>
 
 #include <pollux/error.hpp>
+#include <pollux/node.hpp>
 
 #include "options.hpp"
 #include "runtime/launch.hpp"
@@ -27,10 +28,10 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-std::string addresses_of(channel::Host& host) {
+std::string addresses_of(const Node& node) {
   std::string list;
-  for (const channel::Driver* const engine : host.drivers())
-    list += (list.empty() ? "" : ", ") + to_string(engine->address());
+  for (const Ipv4 address : node.addresses())
+    list += (list.empty() ? "" : ", ") + to_string(address);
   return list;
 }
 
@@ -55,7 +56,7 @@ void serve(const Options& options) {
         [&](const boost::system::error_code& /*error*/, int /*signal*/) { io.stop(); });
     server.drain(options.drain_timeout, [&] { io.stop(); });
   });
-  spdlog::info("ready at {} for {}", options.settings.socket, addresses_of(*host));
+  spdlog::info("ready at {} for {}", options.settings.socket, addresses_of(Node{host}));
   io.run();
 }
 

@@ -1,1 +1,1 @@
-base_sources = files('backoff.cpp', 'mapping.cpp', 'memory_file.cpp')
+base_sources = files('backoff.cpp', 'mapping.cpp', 'memory_file.cpp', 'numa.cpp')

@@ -85,6 +85,7 @@ bool Arena::is_sound(const Extent& extent) const noexcept {
 }
 
 Descriptor Arena::prepare_extension(std::size_t size) {
+  const NodePreference near_the_port{wiring_.node};
   Descriptor file =
       wiring_.hugepages && size <= kLargestKept ? make_hugepage_file(size) : Descriptor{};
   if (!file) file = make_memory_file(size);
@@ -181,7 +182,10 @@ bool Arena::grow_wired(std::size_t size) noexcept {
       return false;
     }
   }
-  if (wiring_.hugepages && chunk.size() <= kLargestKept) Mapping::try_hugepages(chunk);
+  if (wiring_.hugepages && chunk.size() <= kLargestKept) {
+    const NodePreference near_the_port{wiring_.node};
+    Mapping::try_hugepages(chunk);
+  }
   add_to_wired(chunk);
   return true;
 }

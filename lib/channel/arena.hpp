@@ -16,6 +16,7 @@
 #include <pollux/buffer.hpp>
 
 #include "base/mapping.hpp"
+#include "base/numa.hpp"
 #include "channel/records.hpp"
 
 namespace pollux::channel {
@@ -37,6 +38,8 @@ class Arena : public std::enable_shared_from_this<Arena>, Pinned {
 
   struct Wiring {
     bool hugepages = false;
+    /// Where those come from.
+    NumaNode node = NumaNode::any;
     /// Empty if the port reads any memory.
     Mapper mapper;
     /// In the daemon: whether the plain zone may grow by this much.
@@ -52,7 +55,7 @@ class Arena : public std::enable_shared_from_this<Arena>, Pinned {
 
   /// With a `file` of `file_size`, the daemon and its client each have one on the same memory. The
   /// daemon's stays within that whatever the client writes there.
-  explicit Arena(std::size_t size, Wiring wiring = {false, {}, {}, {}},
+  explicit Arena(std::size_t size, Wiring wiring = {false, NumaNode::any, {}, {}, {}},
                  const Descriptor& file = {});
   [[nodiscard]] static constexpr std::size_t file_size(std::size_t size) noexcept {
     return kHugepage + zone_size_for(size);

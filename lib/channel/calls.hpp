@@ -19,11 +19,11 @@ namespace pollux::channel {
 
 /// "pollux", and a number that changes with these calls and with anything in the shared memory. It
 /// starts every call, in every version.
-inline constexpr std::uint64_t kCallVersion = 0x0003'78756c6c6f70;
+inline constexpr std::uint64_t kCallVersion = 0x0004'78756c6c6f70;
 
 // clang-format off
 enum class Verb : std::uint8_t {
-  hello,     ///< The answer holds the engines' addresses.
+  hello,     ///< The answer holds each engine's address. Its value starts the rotation.
   bell,      ///< The answer's file is an eventfd. A write to it wakes the engine.
   counters,
   survey,    ///< The answer's file holds it.

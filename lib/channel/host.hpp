@@ -138,6 +138,9 @@ class Driver : Pinned {
   /// The clients' own count of the turns that `poll` has run. It need not be exact.
   [[nodiscard]] std::atomic<std::uint32_t>& polled_turns() noexcept { return polled_turns_; }
 
+  /// Of an address's first engine: counts the endpoints that could have gone to any of them.
+  [[nodiscard]] std::atomic<std::uint32_t>& rotation() noexcept { return rotation_; }
+
   /// Inline: the last turn has yet to take an acknowledgement, so a flow that looks busy may be
   /// idle.
   [[nodiscard]] bool is_hurried() const noexcept {
@@ -149,6 +152,7 @@ class Driver : Pinned {
 
  private:
   std::atomic<std::uint32_t> polled_turns_ = 0;
+  std::atomic<std::uint32_t> rotation_ = 0;
   std::atomic<bool> hurried_ = false;
   Ipv4 address_;
   bool runs_inline_;
@@ -159,7 +163,7 @@ class Host : Pinned {
  public:
   virtual ~Host() = default;
 
-  /// One for each port.
+  /// One for each engine. Those of one address are together, in the order of `engine_for`.
   [[nodiscard]] virtual std::span<Driver* const> drivers() noexcept = 0;
   [[nodiscard]] virtual const Clock& clock() const noexcept = 0;
 

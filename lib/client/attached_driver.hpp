@@ -13,7 +13,9 @@ namespace pollux::client {
 class AttachedDriver final : public channel::Driver, channel::Control {
  public:
   AttachedDriver(const std::shared_ptr<Connection>& connection, std::uint8_t engine) noexcept
-      : Driver{connection->addresses()[engine], false}, connection_{connection}, engine_{engine} {}
+      : Driver{connection->addresses()[engine], false}, connection_{connection}, engine_{engine} {
+    rotation() = connection->rotation();
+  }
 
   bool turn() noexcept override { return false; }
   void flush(channel::Outbox& /*outbox*/) noexcept override {}

@@ -90,6 +90,7 @@ Connection::Connection(const std::string& path)
     : path_{socket_or_default(path)}, socket_{connect_to(path_)} {
   const Reply greeting = call({.verb = channel::Verb::hello});
   set_timeouts(socket_, {});
+  rotation_ = static_cast<std::uint32_t>(greeting.value);
   for (std::size_t at = 0; at + sizeof(Ipv4) <= greeting.tail.size(); at += sizeof(Ipv4)) {
     addresses_.push_back(load<Ipv4>(&greeting.tail[at]));
   }

@@ -30,6 +30,8 @@ class Connection : Pinned {
   ~Connection();
 
   [[nodiscard]] const std::vector<Ipv4>& addresses() const noexcept { return addresses_; }
+  /// Differs between clients, so that their first endpoints go to different engines.
+  [[nodiscard]] std::uint32_t rotation() const noexcept { return rotation_; }
 
   /// Throws the daemon's `Error`, or one that says that it has gone.
   Reply call(const channel::Call& call);
@@ -68,6 +70,7 @@ class Connection : Pinned {
   std::recursive_mutex calling_;
   std::string farewell_;
   std::vector<Ipv4> addresses_;
+  std::uint32_t rotation_ = 0;
   std::atomic<bool> lost_ = false;
   std::atomic<bool> forked_ = false;
   /// Guarded by the lock that a fork takes.

@@ -23,6 +23,8 @@ constexpr std::array<CounterLabel, kCounterCount> kLabels{{
     {Counter::paths_narrowed, "paths_narrowed", "times that a path was found to drop large frames"},
     {Counter::frames_forwarded, "frames_forwarded",
      "frames of other nodes passed on in a group, once for each child"},
+    {Counter::frames_handed_over, "frames_handed_over",
+     "frames passed to another engine of the same address"},
     {Counter::group_views, "group_views",
      "changes of membership and repairs that groups went through"},
     {Counter::pool_empty, "pool_empty", "times that a frame had to wait for an mbuf"},
@@ -44,6 +46,7 @@ constexpr std::array<CounterLabel, kCounterCount> kLabels{{
      "openings refused because the peer table was full"},
     {Counter::drop_group, "drop_group", "group frames of an old view, or that break the rules"},
     {Counter::drop_no_host, "drop_no_host", "unreliable messages to a host that never answered"},
+    {Counter::drop_hand_over, "drop_hand_over", "frames for another engine whose ring was full"},
     {Counter::drop_link_stalled, "drop_link_stalled", "frames that the port would not take"},
 }};
 

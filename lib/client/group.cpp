@@ -44,7 +44,7 @@ Group Node::enter(const channel::Enrolment& enrolment) {
                                  .send_budget = options.send_budget,
                                  .watchdog = options.watchdog};
   return Group{Endpoint{std::make_unique<client::EndpointState>(
-      host_, driver_at(options.address),
+      host_, driver_at(options.address, kGroupPort),
       [&](channel::Control& engine) { return engine.enrol(endpoint, enrolment); })}};
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/memory_file.hpp"
 #include "base/modes.hpp"
+#include "base/steering.hpp"
 #include "engine/checked_options.hpp"
 #include "transport/reassembler.hpp"
 
@@ -57,6 +58,7 @@ Endpoint& EndpointTable::add_member(const std::shared_ptr<channel::Tenant>& tena
 
 multicast::Groups& EndpointTable::groups() {
   if (shared_.groups) return *shared_.groups;
+  if (!is_ours(kGroupPort)) throw Error{"groups are on another engine of this address: ask that"};
   if (transport_.is_bound(kGroupPort)) {
     throw Error{"groups need port " + std::to_string(kGroupPort) + " of " +
                 to_string(facts_.subnet.host) + ", which an endpoint has: give that another"};
@@ -123,11 +125,15 @@ void EndpointTable::survey(Survey& survey) const {
   }
 }
 
+bool EndpointTable::is_ours(std::uint16_t port) const noexcept {
+  return seat_.crew == nullptr || engine_for(port, seat_.crew->size()) == seat_.index;
+}
+
 std::uint16_t EndpointTable::choose_port(std::uint16_t wanted, const channel::Tenant* tenant) {
   const std::uint32_t first = tenant != nullptr ? tenant->first_port : 1;
   const std::uint32_t last = tenant != nullptr ? tenant->last_port : UINT16_MAX;
   const auto is_free = [&](std::uint16_t port) {
-    return !transport_.is_bound(port) && (tenant == nullptr || port != kGroupPort);
+    return is_ours(port) && !transport_.is_bound(port) && (tenant == nullptr || port != kGroupPort);
   };
   if (wanted != 0 && (wanted < first || wanted > last)) {
     throw Error{"port " + std::to_string(wanted) + " is outside this user's range, " +
@@ -135,6 +141,9 @@ std::uint16_t EndpointTable::choose_port(std::uint16_t wanted, const channel::Te
                 ": use one of those, or widen the range in polluxd's configuration"};
   }
   if (wanted != 0) {
+    if (!is_ours(wanted))
+      throw Error{"port " + std::to_string(wanted) +
+                  " is on another engine of this address: ask that"};
     if (is_free(wanted)) return wanted;
     throw Error{"port " + std::to_string(wanted) + " of " + to_string(facts_.subnet.host) +
                 " is in use: close that endpoint, or ask for port 0 to get a free one"};
@@ -147,6 +156,7 @@ std::uint16_t EndpointTable::choose_port(std::uint16_t wanted, const channel::Te
     if (is_free(port)) return port;
   }
   throw Error{"all ports from " + std::to_string(last - count + 1) + " to " + std::to_string(last) +
+              (seat_.crew != nullptr ? " that this engine can have" : "") +
               " are in use: close some endpoints, or name a lower port"};
 }
 

@@ -7,6 +7,7 @@
 #include "channel/host.hpp"
 #include "engine/endpoint.hpp"
 #include "engine/intake.hpp"
+#include "net/crew.hpp"
 
 namespace pollux::engine {
 
@@ -15,10 +16,12 @@ class EndpointTable final : public channel::Control, channel::Landlord {
  public:
   /// `facts` lacks only each endpoint's options.
   EndpointTable(const channel::Channel::Facts& facts, const multicast::Groups::Config& groups,
-                channel::Arena::Wiring wiring, Shared& shared, Intake& intake) noexcept
+                channel::Arena::Wiring wiring, const net::Seat& seat, Shared& shared,
+                Intake& intake) noexcept
       : facts_{facts},
         groups_config_{groups},
         wiring_{std::move(wiring)},
+        seat_{seat},
         shared_{shared},
         transport_{shared.transport},
         intake_{intake} {}
@@ -75,6 +78,8 @@ class EndpointTable final : public channel::Control, channel::Landlord {
                                      const channel::Enrolment& enrolment);
   void end_sends(Endpoint& endpoint);
   [[nodiscard]] multicast::Groups& groups();
+  /// Whether frames for `port` come to this engine.
+  [[nodiscard]] bool is_ours(std::uint16_t port) const noexcept;
   [[nodiscard]] std::uint16_t choose_port(std::uint16_t wanted, const channel::Tenant* tenant);
   [[nodiscard]] Endpoint& endpoint_of(const channel::Channel& channel) const {
     return *endpoints_.at(channel.facts().options.port);
@@ -83,6 +88,7 @@ class EndpointTable final : public channel::Control, channel::Landlord {
   channel::Channel::Facts facts_;
   multicast::Groups::Config groups_config_;
   channel::Arena::Wiring wiring_;
+  net::Seat seat_;
   Shared& shared_;
   transport::Transport& transport_;
   Intake& intake_;

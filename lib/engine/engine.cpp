@@ -6,6 +6,7 @@
 #include "engine/endpoint_table.hpp"
 #include "engine/intake.hpp"
 #include "engine/recorder.hpp"
+#include "net/borrowed_queue.hpp"
 #include "net/interface.hpp"
 #include "transport/congestion_window.hpp"
 #include "transport/transport.hpp"
@@ -17,7 +18,7 @@ namespace {
 constexpr std::uint32_t kTurnsPerClockRead = 16;
 constexpr std::size_t kEndpointsPerTurn = 32;
 
-static_assert(kWorkingPackets >= 2 * net::PacketQueue::kCapacity + 2 * pmd::kBurst);
+static_assert(kWorkingPackets >= 2 * net::PacketQueue::kCapacity + 3 * pmd::kBurst);
 static_assert(transport::frame_payload_for(kMinMtu) == transport::kMinFramePayload);
 
 transport::Parameters parameters_of(const Config& config, const pmd::Link& link) {
@@ -30,8 +31,8 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
           .seed = config.seed};
 }
 
-channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link) {
-  channel::Arena::Wiring wiring{.hugepages = config.hugepages};
+channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link, const pmd::Pool& pool) {
+  channel::Arena::Wiring wiring{.hugepages = config.hugepages, .node = pool.node()};
   if (link.traits().needs_mapping) {
     wiring.mapper = [&link](std::span<std::byte> memory) { return link.map(memory); };
   }
@@ -43,11 +44,12 @@ channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link) {
 class Engine::Parts {
  public:
   Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock) : interface {
-    {config.address, config.prefix_length, config.gateway}, config.framing, link, pool, tally
+    {config.address, config.prefix_length, config.gateway}, config.framing, link, pool, tally,
+        config.seat
   }, transport{parameters_of(config, link), interface, clock, tally},
       shared{transport,
              tally,
-             std::make_shared<channel::Arena>(config.arena_bytes, wiring_of(config, link)),
+             std::make_shared<channel::Arena>(config.arena_bytes, wiring_of(config, link, pool)),
              {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
              link.traits().bits_per_second},
       intake{shared},
@@ -58,7 +60,8 @@ class Engine::Parts {
            .largest_cell = transport::frame_payload_for(kMaxMtu),
            .peer_timeout = config.peer_timeout,
            .devices_read = link.traits().needs_mapping},
-          wiring_of(config, link),
+          wiring_of(config, link, pool),
+          config.seat,
           shared,
           intake},
       port{link}, time{clock} {
@@ -79,6 +82,7 @@ class Engine::Parts {
     // Before the timers: an acknowledgement can cancel a probe.
     worked |= transport.receive(!reads_clock && !caught_up);
     if (transport.is_hurried()) return true;
+    worked |= interface.has_served_siblings();
     if (reads_clock) {
       transport.read_clock();
       worked |= transport.retire();
@@ -102,7 +106,11 @@ class Engine::Parts {
 };
 
 Engine::Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
-    : parts_{std::make_unique<Parts>(config, link, pool, clock)} {}
+    : borrowed_queue_{config.seat.has_queue
+                          ? nullptr
+                          : std::make_unique<net::BorrowedQueue>(config.seat, link.traits(), pool)},
+      parts_{std::make_unique<Parts>(config, borrowed_queue_ ? *borrowed_queue_ : link, pool,
+                                     clock)} {}
 
 Engine::~Engine() = default;
 

@@ -10,6 +10,7 @@
 
 #include "base/time.hpp"
 #include "channel/host.hpp"
+#include "net/crew.hpp"
 #include "net/framing.hpp"
 #include "pmd-glue/link.hpp"
 #include "pmd-glue/pool.hpp"
@@ -27,10 +28,11 @@ struct Config {
   unsigned prefix_length = 24;
   Ipv4 gateway = Ipv4::any;
   net::Framing framing;
+  net::Seat seat;
   std::size_t mtu = 1500;
   Duration peer_timeout = std::chrono::seconds{2};
-  /// How many of the pool's packets endpoints may hold: what is left after the driver's rings, the
-  /// lcores' caches and `kWorkingPackets`.
+  /// How many of the pool's packets endpoints may hold: its share of what the driver and the
+  /// lcores' caches leave, less `kWorkingPackets`.
   std::size_t lendable_packets = 0;
   /// Address space, not memory, for large messages and kept buffers.
   std::size_t arena_bytes = std::size_t{256} << 30U;
@@ -40,10 +42,12 @@ struct Config {
   std::array<std::uint64_t, 2> seed{};
 };
 
-/// The protocol for one address, from the rings to the link. One thread at a time.
+/// The protocol for one address, or for its seat's part of that address's ports, from the rings to
+/// the link. One thread at a time.
 class Engine {
  public:
-  /// The link, the pool and the clock must outlive it. Throws `Error`.
+  /// The link, the pool and the clock must outlive it. If its seat has no queue, `link` is the one
+  /// that a sibling sends its frames on. Throws `Error`.
   Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -90,6 +94,7 @@ class Engine {
 
  private:
   class Parts;
+  std::unique_ptr<pmd::Link> borrowed_queue_;
   std::unique_ptr<Parts> parts_;
 };
 

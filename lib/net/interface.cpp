@@ -19,7 +19,8 @@ constexpr std::uint8_t kTimeToLive = 64;
 
 }  // namespace
 
-Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally)
+Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally,
+                     const Seat& seat)
     : link_{&link},
       loans_{link.loans()},
       pool_{pool},
@@ -36,7 +37,9 @@ Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool&
              .udp = {}},
       framing_{framing},
       seals_{!traits_.trusted || framing.vlan != Vlan::none ||
-             framing.encapsulation != Encapsulation::udp},
+             framing.encapsulation != Encapsulation::udp || seat.crew != nullptr},
+      sent_{seat.has_queue ? Counter::frames_sent : Counter::frames_handed_over},
+      seat_{seat},
       arp_{subnet.host, traits_.mac},
       own_link_{link} {}
 
@@ -117,7 +120,7 @@ void Interface::ask_for(Ipv4 host, Instant now) noexcept {
 
 void Interface::announce() noexcept {
   times_up_ = traits_.times_up->load(std::memory_order_relaxed);
-  send_arp(arp_.announce());
+  if (seat_.index == 0) send_arp(arp_.announce());
 }
 
 void Interface::send_arp(const std::optional<ArpFrame>& frame) noexcept {
@@ -140,7 +143,8 @@ void Interface::send_other(pmd::Packet&& frame) noexcept {
   const std::size_t taken = link_->transmit(outgoing_.front());
   if (taken != 0) [[likely]] {
     outgoing_.shift(taken);
-    tally_.add(Counter::frames_sent, taken);
+    departures_end_ -= std::min(departures_end_, taken);
+    tally_.add(sent_, taken);
     refusing_since_ = kNever;
     return true;
   }
@@ -148,6 +152,7 @@ void Interface::send_other(pmd::Packet&& frame) noexcept {
   if (now - refusing_since_ < kStallLimit) return false;
   tally_.add(Counter::drop_link_stalled, outgoing_.size());
   outgoing_.clear();
+  departures_end_ = 0;
   return true;
 }
 

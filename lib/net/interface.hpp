@@ -14,6 +14,7 @@
 #include "base/tally.hpp"
 #include "base/time.hpp"
 #include "net/arp.hpp"
+#include "net/crew.hpp"
 
 #include "net/framing.hpp"
 #include "net/headers.hpp"
@@ -49,7 +50,8 @@ struct Datagram {
 /// another, they are sealed on the way out and unsealed on the way in.
 class Interface : Pinned {
  public:
-  Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally);
+  Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool& pool, Tally& tally,
+            const Seat& seat = {});
 
   /// Takes a burst. The caller may keep any of its packets; the next call frees the others, which
   /// keeps that off the way from a request to its reply.
@@ -62,8 +64,12 @@ class Interface : Pinned {
     }
     if (!loopback_.empty()) [[unlikely]]
       receive_loopback();
+    if (seat_.crew != nullptr) [[unlikely]]
+      hand_over();
     return {received_.data(), received_count_};
   }
+  /// Whether the last `receive` has moved frames for other engines, which is work too.
+  [[nodiscard]] bool has_served_siblings() const noexcept { return served_siblings_; }
 
   /// False if the frame was not a sound datagram for us. It has then been answered or counted.
   [[nodiscard]] bool open(pmd::Packet& frame, Datagram& datagram) noexcept;
@@ -119,7 +125,7 @@ class Interface : Pinned {
       packet = {};
       return false;
     }
-    tally_.add(Counter::frames_sent);
+    tally_.add(sent_);
     return true;
   }
 
@@ -148,12 +154,24 @@ class Interface : Pinned {
   /// Sends and receives through `wiretap`, or with null through the link again.
   void set_wiretap(Wiretap* wiretap) noexcept {
     wiretap_ = wiretap;
-    link_ = wiretap != nullptr ? wiretap : &own_link_;
+    // Frames that leave by a sibling's queue are seen there.
+    link_ = wiretap != nullptr && seat_.has_queue ? wiretap : &own_link_;
   }
 
   [[nodiscard]] Subnet subnet() const noexcept { return subnet_; }
 
  private:
+  /// A bit for each engine.
+  using Siblings = std::uint64_t;
+
+  /// Swaps the received frames that belong to siblings for those that they have received for us.
+  void hand_over() noexcept;
+  [[nodiscard]] std::size_t engine_of(const pmd::Packet& frame) const noexcept;
+  /// These two return whom to wake.
+  [[nodiscard]] Siblings give(std::span<pmd::Packet> frames, std::size_t engine) noexcept;
+  [[nodiscard]] Siblings spread_arp(const pmd::Packet& frame) noexcept;
+  void take_departures() noexcept;
+
   void receive_loopback() noexcept;
   void unseal_burst() noexcept;
   /// These return false for a frame that they have counted as dropped, or answered.
@@ -187,12 +205,19 @@ class Interface : Pinned {
   Framing framing_;
   bool seals_;
   bool news_ = false;
+  bool served_siblings_ = false;
+  /// What a frame counts as once the link has taken it.
+  Counter sent_;
   std::uint32_t times_up_ = 0;
   /// Since when the link has taken nothing.
   Instant refusing_since_ = kNever;
   std::size_t received_count_ = 0;
+  Seat seat_;
+  /// How far into `outgoing_` there are frames of siblings.
+  std::size_t departures_end_ = 0;
 
-  std::array<pmd::Packet, 2 * pmd::kBurst> received_;
+  /// A burst each from the link, the loopback and the siblings.
+  std::array<pmd::Packet, 3 * pmd::kBurst> received_;
   PacketQueue outgoing_;
   PacketQueue loopback_;
   Arp arp_;

@@ -24,14 +24,16 @@ std::uint64_t secret() {
   return bits;
 }
 
+const pmd::ReceiveInterrupt kNoInterrupt;
+
 engine::Config completed(engine::Config config, const net::Faults& faults, const pmd::Port& port) {
   const std::size_t working =
       engine::kWorkingPackets + (faults.any() ? net::FaultyLink::kMaxPackets : 0);
-  if (port.spare_packets() < working + kMinLendablePackets) {
+  if (config.lendable_packets < working + kMinLendablePackets) {
     throw UsageError{"--mbufs " + std::to_string(port.pool().capacity()) + " is too few for " +
                      port.name() + ": give at least twice as many"};
   }
-  config.lendable_packets = port.spare_packets() - working;
+  config.lendable_packets -= working;
   config.seed = {secret(), secret()};
   return config;
 }
@@ -42,7 +44,7 @@ EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faul
                            pmd::QueuePair& queue, const Clock& clock, Sleeper& sleeper,
                            bool runs_inline)
     : Driver{config.address, runs_inline},
-      queue_{queue},
+      interrupt_{config.seat.has_queue ? queue.interrupt() : kNoInterrupt},
       port_{queue.port()},
       sleeper_{sleeper},
       faulty_link_{faults.any()
@@ -148,10 +150,10 @@ bool EngineDriver::turn_after_nap() noexcept {
   return thorough_turn();
 }
 
-void EngineDriver::suspend_port() {
+void EngineDriver::drain_and(const std::function<void()>& then) {
   const TurnLock::Turn turn = lock_.take();
   for (unsigned left = kTurnsToDrain; left > 0 && engine_.thorough_turn();) --left;
-  port_.suspend();
+  then();
 }
 
 }  // namespace pollux::runtime

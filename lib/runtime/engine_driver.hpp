@@ -14,11 +14,12 @@
 
 namespace pollux::runtime {
 
-/// One engine on one queue pair, for any thread to run.
+/// One engine, for any thread to run.
 class EngineDriver final : public channel::Driver {
  public:
-  /// Fills in the seed and the packets of `config`. `sleeper` is the poller's or the watchdog's.
-  /// It, `queue` and `clock` must outlive this. Throws `Error`.
+  /// Fills in the seed of `config`, and takes what it needs itself from the lendable packets.
+  /// `sleeper` is the poller's or the watchdog's. `queue` is a sibling's if the seat has none.
+  /// Both, and `clock`, must outlive this. Throws `Error`.
   EngineDriver(const engine::Config& config, const net::Faults& faults, pmd::QueuePair& queue,
                const Clock& clock, Sleeper& sleeper, bool runs_inline);
 
@@ -51,12 +52,10 @@ class EngineDriver final : public channel::Driver {
   /// Inline: the application has gone to sleep on a descriptor, and has hardly polled since.
   [[nodiscard]] bool is_deserted() noexcept;
 
-  /// Receives the last frames of a peer that has gone, and suspends the port.
-  void suspend_port();
+  /// Receives the last frames of a peer that has gone, and runs no turn until `then` has returned.
+  void drain_and(const std::function<void()>& then);
   [[nodiscard]] const pmd::Port& port() const noexcept { return port_; }
-  [[nodiscard]] const pmd::ReceiveInterrupt& interrupt() const noexcept {
-    return queue_.interrupt();
-  }
+  [[nodiscard]] const pmd::ReceiveInterrupt& interrupt() const noexcept { return interrupt_; }
 
   /// Counts calls of `turn`. It wraps, and misses a few when threads race.
   [[nodiscard]] std::uint32_t turns() const noexcept {
@@ -76,7 +75,7 @@ class EngineDriver final : public channel::Driver {
     turns_.store(turns() + more, std::memory_order_relaxed);
   }
 
-  pmd::QueuePair& queue_;
+  const pmd::ReceiveInterrupt& interrupt_;
   pmd::Port& port_;
   Sleeper& sleeper_;
   std::unique_ptr<net::FaultyLink> faulty_link_;

@@ -37,17 +37,33 @@ class LaunchedHost final : public channel::Host {
   [[nodiscard]] std::string summary() const;
 
  private:
-  void start_pollers();
-  void start_watchdog();
-  void suspend(const pmd::Port& port);
+  /// What one background thread runs, and where it sleeps.
+  struct Thread {
+    Sleeper sleeper;
+    std::vector<EngineDriver*> engines;
+  };
 
+  void add_engines(std::size_t port, engine::Config config, const net::Faults& faults,
+                   std::size_t count);
+  [[nodiscard]] Thread& thread_of(std::size_t port, std::size_t engine) noexcept {
+    return threads_[(engine * ports_ + port) % threads_.size()];
+  }
+  void publish_counters();
+  void start_pollers();
+  void poll(Thread& thread, const std::stop_token& stop);
+  void start_watchdog();
+  /// Holds the turns of its engines from `first` on, one inside the other.
+  void suspend(pmd::Port& port, std::size_t first = 0);
+
+  std::size_t ports_;
   // Shutdown is this order, from the bottom up.
   pmd::Platform platform_;
   pmd::TscClock clock_;
   bool runs_inline_;
   Idle idle_;
-  /// One for each background thread. Engines take them in rotation.
-  std::deque<Sleeper> sleepers_;
+  std::deque<Thread> threads_;
+  /// One for each port.
+  std::deque<net::Crew> crews_;
   std::deque<EngineDriver> engines_;
   std::vector<channel::Driver*> drivers_;
   std::optional<pmd::Telemetry> telemetry_;

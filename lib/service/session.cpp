@@ -157,7 +157,7 @@ Reply Session::serve(const Call& call) {
 }
 
 Reply Session::greet() const {
-  Reply reply;
+  Reply reply{.value = host_.drivers().front()->rotation()++};
   for (const channel::Driver* const engine : host_.drivers()) reply.tail.add(engine->address());
   return reply;
 }

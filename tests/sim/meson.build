@@ -5,6 +5,7 @@ sim_sources = files(
   'bulk_test.cpp',
   'congestion_test.cpp',
   'endings_test.cpp',
+  'engines_test.cpp',
   'grants_test.cpp',
   'group_faults_test.cpp',
   'groups_test.cpp',

@@ -2,6 +2,7 @@ unit_sources = files(
   'cast_test.cpp',
   'channel_test.cpp',
   'congestion_test.cpp',
+  'crew_test.cpp',
   'eal_arguments_test.cpp',
   'faulty_link_test.cpp',
   'host_test.cpp',

@@ -63,6 +63,18 @@ pollux_peer_round_trip_seconds{engine="192.0.2.1",endpoint="7000",peer="192.0.2.
   CHECK_THAT(metrics, Contains(R"(port="net_memif0",cause="checksum"} 9)"));
 }
 
+TEST_CASE("stat numbers the engines of one address", "[stat]") {
+  std::array surveys{Survey{.address = parse_ipv4("192.0.2.3")}, busy_engine()[0],
+                     busy_engine()[0]};
+  surveys[2].counters[Counter::frames_sent] = 5;
+
+  CHECK_THAT(as_table(surveys, surveys, std::chrono::seconds{1}),
+             Contains("\n192.0.2.3 ") && Contains("\n192.0.2.1#0 ") && Contains("\n192.0.2.1#1 "));
+  CHECK_THAT(as_metrics(surveys),
+             Contains(R"(sent_total{engine="192.0.2.1#0",port="net_memif0"} 700)") &&
+                 Contains(R"(sent_total{engine="192.0.2.1#1",port="net_memif0"} 5)"));
+}
+
 TEST_CASE("a port's name stays text in stat's metrics and JSON", "[stat]") {
   auto surveys = busy_engine();
   surveys[0].port = "a\"b\\c\nd";

@@ -90,8 +90,9 @@ void add_peer(Metrics& metrics, const Survey::Peer& peer, const std::string& eng
 
 std::string as_metrics(Surveys surveys) {
   Metrics metrics;
-  for (const Survey& survey : surveys) {
-    const std::string engine = metric_label("engine", to_string(survey.address));
+  for (std::size_t i = 0; i < surveys.size(); ++i) {
+    const Survey& survey = surveys[i];
+    const std::string engine = metric_label("engine", engine_name(surveys, i));
     add_engine(metrics, survey, engine);
     for (const auto& endpoint : survey.endpoints) add_endpoint(metrics, endpoint, engine);
     for (const auto& peer : survey.peers) add_peer(metrics, peer, engine);

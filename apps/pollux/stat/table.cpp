@@ -49,8 +49,8 @@ class Report {
  public:
   explicit Report(std::chrono::duration<double> elapsed) : seconds_{elapsed.count()} {}
 
-  void add(const Survey& survey, const Survey& before) {
-    add_engine(survey, before);
+  void add(const std::string& name, const Survey& survey, const Survey& before) {
+    add_engine(name, survey, before);
     for (const Survey::Endpoint& endpoint : survey.endpoints) add_client(survey, endpoint, before);
     for (const Survey::Peer& peer : survey.peers) {
       const std::chrono::duration<double, std::micro> round_trip = peer.round_trip;
@@ -59,7 +59,7 @@ class Report {
                  fmt::format("{:.0f}", peer.window_frames), peer.frames_in_flight,
                  peer.retransmits);
     }
-    if (survey.partial) notes_ += to_string(survey.address) + " may have more peers than these\n";
+    if (survey.partial) notes_ += name + " may have more peers than these\n";
   }
 
   [[nodiscard]] std::string text() const {
@@ -75,19 +75,18 @@ class Report {
     return fmt::format("{:.0f}", static_cast<double>(growth) / seconds_);
   }
 
-  void add_engine(const Survey& survey, const Survey& before) {
+  void add_engine(const std::string& name, const Survey& survey, const Survey& before) {
     const auto rate_of = [&](Counter counter) {
       return rate(survey.counters[counter], before.counters[counter]);
     };
-    engines_.add(to_string(survey.address), survey.port.empty() ? "none" : survey.port,
-                 rate_of(Counter::frames_sent), rate_of(Counter::frames_received),
-                 rate_of(Counter::messages_sent), rate_of(Counter::messages_received),
-                 rate_of(Counter::retransmits),
+    engines_.add(name, survey.port.empty() ? "none" : survey.port, rate_of(Counter::frames_sent),
+                 rate_of(Counter::frames_received), rate_of(Counter::messages_sent),
+                 rate_of(Counter::messages_received), rate_of(Counter::retransmits),
                  fmt::format("{}/{}", survey.mbufs_in_use, survey.mbufs));
     for (const CounterLabel& label : counter_labels()) {
       if (!label.name.starts_with(kDropPrefix) || survey.counters[label.counter] == 0) continue;
-      drops_.add(to_string(survey.address), label.name.substr(kDropPrefix.size()),
-                 rate_of(label.counter), survey.counters[label.counter]);
+      drops_.add(name, label.name.substr(kDropPrefix.size()), rate_of(label.counter),
+                 survey.counters[label.counter]);
     }
   }
 
@@ -118,7 +117,8 @@ class Report {
 
 std::string as_table(Surveys surveys, Surveys before, std::chrono::duration<double> elapsed) {
   Report report{elapsed};
-  for (std::size_t i = 0; i < surveys.size(); ++i) report.add(surveys[i], before[i]);
+  for (std::size_t i = 0; i < surveys.size(); ++i)
+    report.add(engine_name(surveys, i), surveys[i], before[i]);
   return report.text();
 }
 

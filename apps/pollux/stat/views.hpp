@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <span>
 #include <string>
@@ -10,6 +11,16 @@
 namespace pollux::tool::views {
 
 using Surveys = std::span<const Survey>;
+
+/// The engine's address, and its number if that has several: "192.0.2.1#0".
+[[nodiscard]] inline std::string engine_name(Surveys surveys, std::size_t index) {
+  const Ipv4 address = surveys[index].address;
+  const auto count = [&](Surveys some) {
+    return std::ranges::count(some, address, &Survey::address);
+  };
+  return to_string(address) +
+         (count(surveys) > 1 ? '#' + std::to_string(count(surveys.first(index))) : "");
+}
 
 /// Rates are those since `before`, which is of the same node and `elapsed` older.
 [[nodiscard]] std::string as_table(Surveys surveys, Surveys before,

@@ -24,6 +24,7 @@ enum class Counter : std::uint8_t {
   peers_dead,
   paths_narrowed,
   frames_forwarded,
+  frames_handed_over,
   group_views,
   pool_empty,
   drop_truncated,
@@ -42,6 +43,7 @@ enum class Counter : std::uint8_t {
   drop_too_many_peers,
   drop_group,
   drop_no_host,
+  drop_hand_over,
   drop_link_stalled,
 };
 

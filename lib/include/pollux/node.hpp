@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,7 +50,8 @@ class Node {
   /// For whatever runs engines: `launch`, and the simulator.
   explicit Node(std::shared_ptr<channel::Host> host, std::vector<std::string> arguments = {});
 
-  /// Throws `Error` if the port is taken or an option is out of range.
+  /// Where an address has several engines, the port decides which the endpoint lives on, and port 0
+  /// takes them in rotation. Throws `Error` if the port is taken or an option is out of range.
   [[nodiscard]] Endpoint open(const EndpointOptions& options = {});
 
   /// Makes this node the owner of a new group, and returns its first member. Throws `Error`.
@@ -76,7 +78,8 @@ class Node {
   [[nodiscard]] const std::vector<std::string>& arguments() const noexcept { return arguments_; }
 
  private:
-  [[nodiscard]] channel::Driver& driver_at(Ipv4 address) const;
+  [[nodiscard]] std::span<channel::Driver* const> drivers_at(Ipv4 address) const;
+  [[nodiscard]] channel::Driver& driver_at(Ipv4 address, std::uint16_t port) const;
   [[nodiscard]] Group enter(const channel::Enrolment& enrolment);
 
   std::shared_ptr<channel::Host> host_;

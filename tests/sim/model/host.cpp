@@ -72,16 +72,15 @@ void Host::kill() noexcept {
 
 void Host::restart() {
   kill();
-  const std::size_t spare = pool_.capacity() - std::min(pool_.capacity(), engine::kWorkingPackets);
+  const std::size_t spare =
+      pool_.capacity() - std::min(pool_.capacity(), options_.engines * engine::kWorkingPackets);
   const engine::Config config{.address = address_,
                               .prefix_length = world_.options().subnet.prefix_length,
                               .mtu = options_.mtu,
                               .peer_timeout = options_.peer_timeout,
                               .lendable_packets = own_pool_ ? spare : spare / 2,
-                              .arena_bytes = options_.arena_bytes,
-                              .seed = {world_.random().next(), world_.random().next()}};
-  process_ =
-      std::make_shared<Process>(*this, config, pool_, options_.progress == Progress::inlined);
+                              .arena_bytes = options_.arena_bytes};
+  process_ = std::make_shared<Process>(*this, config, pool_, options_);
   resume();
 }
 

@@ -29,6 +29,8 @@ struct HostOptions {
   std::size_t arena_bytes = std::size_t{4} << 30U;
   /// How long it takes to notice work. Work itself takes no time, so this is what makes bursts.
   Duration reaction{};
+  /// At least as many as its NIC has queues.
+  std::size_t engines = 1;
 };
 
 /// A machine on the switch, running one node. It costs nothing until something wakes it: a frame,

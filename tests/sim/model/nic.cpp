@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/steering.hpp"
 #include "tests/sim/model/world.hpp"
 
 namespace pollux::sim {
@@ -25,7 +26,7 @@ Nic::Nic(Scheduler& scheduler, Network& network, pmd::Pool& pool, const pmd::Mac
       switch_port_{network.connect(mac, options.cable,
                                    [this](Frame frame) { on_arrival(std::move(frame)); })},
       room_{scheduler, wake},
-      arrived_{scheduler.memory()} {}
+      arrived_(options.queues, scheduler.memory()) {}
 
 pmd::LinkTraits Nic::traits() const noexcept {
   return {.mac = mac_,
@@ -34,10 +35,11 @@ pmd::LinkTraits Nic::traits() const noexcept {
           .needs_mapping = options_.reach != Reach::anything};
 }
 
-std::size_t Nic::receive(std::span<pmd::Packet> packets) noexcept {
+std::size_t Nic::receive(std::size_t queue, std::span<pmd::Packet> packets) noexcept {
+  auto& arrived = arrived_[queue];
   std::size_t count = 0;
-  for (; count < packets.size() && !arrived_.empty(); arrived_.pop_front()) {
-    const Frame& frame = arrived_.front();
+  for (; count < packets.size() && !arrived.empty(); arrived.pop_front()) {
+    const Frame& frame = arrived.front();
     pmd::Packet packet = pool_.allocate();
     if (!packet || frame.bytes.size() > pool_.frame_room()) {
       ++missed_;
@@ -73,7 +75,7 @@ std::shared_ptr<void> Nic::map(std::span<std::byte> memory) {
 }
 
 void Nic::reset() noexcept {
-  arrived_.clear();
+  for (auto& queue : arrived_) queue.clear();
   stalled_.clear();
 }
 
@@ -103,12 +105,22 @@ bool Nic::reaches(Bytes bytes) const {
          });
 }
 
+std::size_t Nic::queue_for(const Frame& frame) const noexcept {
+  if (options_.queues == 1) return 0;
+  if (const std::size_t engines = options_.rules_for_engines; engines != 0)
+    return frame.is_udp() ? engine_for(frame.destination().port, engines) % options_.queues : 0;
+  std::uint64_t flow = frame.source_mac().back();
+  if (frame.is_udp()) flow = (flow << 16U | frame.source().port) << 16U | frame.destination().port;
+  return Random{Seed{options_.hash_key ^ flow}}.next() % options_.queues;
+}
+
 void Nic::on_arrival(Frame frame) {
-  if (arrived_.size() == options_.receive_frames) {
+  auto& arrived = arrived_[queue_for(frame)];
+  if (arrived.size() == options_.receive_frames) {
     ++missed_;
     return;
   }
-  arrived_.push_back(std::move(frame));
+  arrived.push_back(std::move(frame));
   wake_();
 }
 

@@ -26,6 +26,11 @@ struct NicOptions {
   /// Tells the engine that frames cannot be damaged, which spares it the checksums.
   bool trusted = false;
   Reach reach = Reach::anything;
+  std::size_t queues = 1;
+  /// With rules for this many engines, a datagram goes to the queue that serves its port's engine.
+  /// With 0, every frame goes where a hash of its sender and ports says.
+  std::size_t rules_for_engines = 0;
+  std::uint64_t hash_key = 0;
 };
 
 /// A host's port. It copies each frame out of its mbuf or into one, and holds none unless stalled.
@@ -36,7 +41,10 @@ class Nic final : public pmd::Link {
       const NicOptions& options, const std::function<void()>& wake);
 
   [[nodiscard]] pmd::LinkTraits traits() const noexcept override;
-  [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override;
+  [[nodiscard]] std::size_t receive(std::span<pmd::Packet> packets) noexcept override {
+    return receive(0, packets);
+  }
+  [[nodiscard]] std::size_t receive(std::size_t queue, std::span<pmd::Packet> packets) noexcept;
   [[nodiscard]] std::size_t transmit(std::span<pmd::Packet> packets) noexcept override;
   [[nodiscard]] std::shared_ptr<void> map(std::span<std::byte> memory) override;
 
@@ -54,6 +62,7 @@ class Nic final : public pmd::Link {
   void send(pmd::Packet packet);
   void end_stall();
   [[nodiscard]] bool reaches(Bytes bytes) const;
+  [[nodiscard]] std::size_t queue_for(const Frame& frame) const noexcept;
   void on_arrival(Frame frame);
 
   Scheduler& scheduler_;
@@ -64,7 +73,8 @@ class Nic final : public pmd::Link {
   Line output_;
   SwitchPort& switch_port_;
   Alarm room_;
-  std::pmr::deque<Frame> arrived_;
+  /// For each queue.
+  std::pmr::vector<std::pmr::deque<Frame>> arrived_;
   std::uint64_t missed_ = 0;
   std::vector<std::weak_ptr<Bytes>> mappings_;
   std::vector<pmd::Packet> stalled_;
