@@ -137,8 +137,8 @@ class Bench:
             raise BenchError(f"{program} is missing: run config/bootstrap --peers and config/build")
         with veth_pair(addressed=True) as ends:
             server, client = (
-                end.enter(["env", *peer.environment, "taskset", "-c", str(cpu), *command])
-                for end, cpu, command in zip(ends, self.cpus, commands)
+                end.enter_with_sysfs(["taskset", "-c", str(cpu), "env", *peer.environment, *each])
+                for end, cpu, each in zip(ends, self.cpus, commands)
             )
             with self._serve(server) as process:
                 self._await(process, ends[0].has_listener, program)
@@ -238,6 +238,6 @@ class Bench:
         except subprocess.TimeoutExpired as error:
             raise BenchError(f"{Path(error.cmd[0]).name} did not finish in time") from error
         if process.returncode != 0:
-            last_words = errors.strip().rpartition("\n")[2]
+            last_words = (errors or output).strip().rpartition("\n")[2]
             raise BenchError(f"{last_words} (exit status {process.returncode})")
         return output

@@ -246,7 +246,9 @@ VETH = (
     *(
         veth_row(Port.AF_XDP, measure, stack)
         for measure, stacks in (
-            ("round-trip", Stack), ("goodput", Stack), ("stream", (Stack.TCP, Stack.UCX))
+            ("round-trip", list(Stack)),
+            ("goodput", list(Stack)),
+            ("stream", [Stack.TCP, Stack.UCX]),
         )
         for stack in stacks
     ),

@@ -22,6 +22,11 @@ class Namespace:
     def enter(self, command: list[str]) -> list[str]:
         return ["nsenter", "--net", "--target", str(self.holder), *command]
 
+    def enter_with_sysfs(self, command: list[str]) -> list[str]:
+        """For a program that looks for interfaces in /sys."""
+        script = 'mount -t sysfs sysfs /sys && exec "$@"'
+        return self.enter(["unshare", "--mount", "sh", "-c", script, "sh", *command])
+
     def ip(self, arguments: str) -> None:
         result = subprocess.run(
             self.enter(["ip", *arguments.split()]), capture_output=True, text=True, check=False
