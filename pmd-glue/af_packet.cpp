@@ -25,7 +25,7 @@ constexpr std::size_t kSlotHeaderBytes = TPACKET_ALIGN(TPACKET2_HDRLEN + 16) - E
 }  // namespace
 
 Quirks prepare_af_packet(Devargs& devargs, std::size_t max_frame) {
-  devargs.allow_only({"iface", "qpairs", "blocksz", "framesz", "framecnt", "qdisc_bypass"});
+  devargs.allow_only({"iface", "qpairs", "blocksz", "framesz", "framecnt", "qdisc_bypass", "mac"});
   if (!devargs.find("iface")) devargs.refuse("it names no interface: add iface=NAME");
   devargs.allow_one_queue("qpairs");
   (void)devargs.choice("qdisc_bypass", {"1", "0"});
@@ -38,7 +38,13 @@ Quirks prepare_af_packet(Devargs& devargs, std::size_t max_frame) {
   devargs.set("blocksz",
               std::to_string(devargs.number("blocksz", {block_bytes, 1U << 30U}, block_bytes)));
   devargs.set("framecnt", std::to_string(devargs.number("framecnt", {1, 1U << 20U}, kSlots)));
-  return {.software = true, .frame_room = std::max(slot_bytes, kSlotBytes), .packets_held = 0};
+  // This key is Pollux's own. The driver would use the kernel's address.
+  const std::optional<MacAddress> mac = devargs.mac();
+  devargs.erase("mac");
+  return {.software = true,
+          .frame_room = std::max(slot_bytes, kSlotBytes),
+          .packets_held = 0,
+          .mac = mac};
 }
 
 void check_af_packet_interface(const Devargs& devargs, std::size_t max_frame) {
@@ -48,6 +54,19 @@ void check_af_packet_interface(const Devargs& devargs, std::size_t max_frame) {
     devargs.fail("this user may not open packet sockets: run as root, or with CAP_NET_RAW");
   }
   netdev.check_carries(max_frame);
+}
+
+Descriptor add_af_packet_address(const Devargs& devargs, const MacAddress& mac) {
+  const Netdev netdev{devargs};
+  packet_mreq request{.mr_ifindex = static_cast<int>(if_nametoindex(netdev.name().c_str())),
+                      .mr_type = PACKET_MR_UNICAST,
+                      .mr_alen = ETH_ALEN};
+  std::ranges::copy(mac, std::begin(request.mr_address));
+  Descriptor holder{socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)};
+  if (setsockopt(holder.get(), SOL_PACKET, PACKET_ADD_MEMBERSHIP, &request, sizeof request) != 0) {
+    devargs.fail(netdev.name() + " takes no second address: drop mac");
+  }
+  return holder;
 }
 
 }  // namespace pollux::pmd

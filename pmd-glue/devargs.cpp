@@ -75,8 +75,9 @@ std::optional<MacAddress> Devargs::mac() const {
   const std::optional<std::string> text = find("mac");
   if (!text) return std::nullopt;
   rte_ether_addr parsed{};
-  if (rte_ether_unformat_addr(text->c_str(), &parsed) != 0) {
-    refuse("mac is '" + *text + "': write it like 02:00:00:00:00:01");
+  if (rte_ether_unformat_addr(text->c_str(), &parsed) != 0 ||
+      rte_is_valid_assigned_ether_addr(&parsed) == 0) {
+    refuse("mac is '" + *text + "': give a unicast address, like 02:00:00:00:00:01");
   }
   return std::to_array(parsed.addr_bytes);
 }

@@ -93,6 +93,7 @@ Platform::VirtualDevice Platform::prepare_device(Devargs& devargs, std::size_t m
   if (devargs.is("af_packet")) {
     const Quirks quirks = prepare_af_packet(devargs, max_frame);
     check_af_packet_interface(devargs, max_frame);
+    if (quirks.mac) added_addresses_.push_back(add_af_packet_address(devargs, *quirks.mac));
     return {quirks};
   }
   if (devargs.is("af_xdp")) {

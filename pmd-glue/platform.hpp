@@ -10,6 +10,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "base/pinned.hpp"
 #include "pmd-glue/bond.hpp"
 #include "pmd-glue/eal.hpp"
@@ -79,6 +80,7 @@ class Platform : Pinned {
   bool may_lack_ports_;
   std::deque<memif::Relay> relays_;
   std::map<std::string, VirtualDevice> devices_;
+  std::vector<Descriptor> added_addresses_;
   std::vector<Devargs> bonds_;
   std::optional<SignalsWithheld> signals_withheld_;
   Eal eal_;

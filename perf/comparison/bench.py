@@ -65,6 +65,8 @@ class Pollux:
     # Others that are attached to the daemon meanwhile.
     idle_clients: int = 0
     port: Port = Port.MEMIF
+    # On af_packet: an address apart from the kernel's.
+    own_mac: bool = False
 
 
 Probe = Floor | Pollux | Peer
@@ -125,7 +127,7 @@ class Bench:
             command = [*self._launch(self.perf, self.cpus), "--", "--loopback", *options]
             return self._run(command, tests)
         with (
-            self._ends(self.perf, probe.layout, probe.port) as (server, client),
+            self._ends(self.perf, probe.layout, probe.port, own_mac=probe.own_mac) as (server, client),
             self._serve([*server, "--address", f"{SERVER_ADDRESS}/24", "--serve", *settings]),
         ):
             addresses = ["--address", f"{CLIENT_ADDRESS}/24", "--peer", SERVER_ADDRESS]
@@ -152,7 +154,8 @@ class Bench:
 
     @contextmanager
     def _ends(
-        self, program: Path, layout: Layout, port: Port, memif_devargs: str = ""
+        self, program: Path, layout: Layout, port: Port, memif_devargs: str = "",
+        own_mac: bool = False,
     ) -> Iterator[list[list[str]]]:
         """The two commands, up to their own options, on a new link."""
         launches = [
@@ -166,10 +169,11 @@ class Bench:
                 for role, launch in zip(("server", "client"), launches)
             ]
             return
+        macs = [f",mac=02:00:00:00:00:0{host}" if own_mac else "" for host in (1, 2)]
         with veth_pair(addressed=False) as ends:
             yield [
-                end.enter([*launch, f"--vdev={port.value}", "--"])
-                for end, launch in zip(ends, launches)
+                end.enter([*launch, f"--vdev={port.value}{mac}", "--"])
+                for end, launch, mac in zip(ends, launches, macs)
             ]
 
     @contextmanager

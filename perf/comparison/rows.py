@@ -233,6 +233,11 @@ def veth_row(port: Port, measure: str, against: Floor | Stack, bound: float | No
     )
 
 
+def with_own_mac(row: Row) -> Row:
+    subject = replace(row.subject, own_mac=True)
+    return replace(row, name=f"{row.name}-mac", title=f"{row.title}, mac=", subject=subject)
+
+
 VETH = (
     *(
         row
@@ -243,6 +248,8 @@ VETH = (
             veth_row(port, "stream", Stack.ZEROMQ, 1.5),
         )
     ),
+    with_own_mac(veth_row(Port.AF_PACKET, "round-trip", RAW_PING, 1.1)),
+    with_own_mac(veth_row(Port.AF_PACKET, "goodput", raw_bulk(MIB), 0.9)),
     *(
         veth_row(Port.AF_XDP, measure, stack)
         for measure, stacks in (

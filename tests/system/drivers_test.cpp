@@ -155,6 +155,25 @@ TEST_CASE("af_packet takes up a stream again when its link comes back", "[veth][
   pair.stop();
 }
 
+TEST_CASE("af_packet with an address of its own is received for, and leaves the kernel's IP alone",
+          "[veth][drivers]") {
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
+  const Cable cable;
+  constexpr auto kMac = "02:00:00:00:00:07";
+  const std::string vdev = "--vdev=net_af_packet0,iface=wire";
+  PerfPair pair{Devices{{vdev + ",mac=" + kMac, &cable.server}, {vdev, &cable.client}}};
+  CHECK(pair.verify("--test rpc --count 200").at("delivered") == 200);
+
+  const auto packets_seen = [](const Namespace& end) {
+    return end.must_run("nstat --ignore --noupdate IpInReceives");
+  };
+  CHECK_THAT(packets_seen(cable.client), Catch::Contains("IpInReceives"));
+  CHECK_THAT(packets_seen(cable.server), !Catch::Contains("IpInReceives"));
+  CHECK_THAT(cable.server.must_run("bridge fdb show dev wire"), Catch::Contains(kMac));
+  pair.stop();
+  CHECK_THAT(cable.server.must_run("bridge fdb show dev wire"), !Catch::Contains(kMac));
+}
+
 TEST_CASE("tap carries small and large messages through a bridge, and needs no signal",
           "[drivers]") {
   if (!Namespace::possible()) SKIP(kNoNamespaces);

@@ -94,6 +94,7 @@ TEST_CASE("a mistake that a driver would let pass is named", "[devargs]") {
       {"eth_af_packet0,iface=veth0,frames=9", "'frames'"},
       {"net_af_packet0,iface=veth0,framesz=1536", "framesz"},
       {"net_af_packet0,iface=veth0,qpairs=2", "qpairs"},
+      {"net_af_packet0,iface=veth0,mac=01:00:5e:00:00:01", "unicast"},
       {"net_af_xdp0", "iface="},
       {"net_af_xdp0,iface=veth0,busy_budgt=8", "'busy_budgt'"},
       {"net_af_xdp0,iface=veth0,busy_budget=0", "from 1"},
