@@ -16,7 +16,8 @@
 namespace pollux::pmd {
 namespace {
 
-constexpr Quirks kVirtual{.software = true, .plain_frames_only = true};
+/// Trusted, so that no thread still watches their links while the EAL closes them.
+constexpr Quirks kVirtual{.trusted = true, .software = true, .plain_frames_only = true};
 constexpr int kPatienceMs = 30'000;
 
 std::uint16_t probe(const std::string& name, const std::string& arguments) {

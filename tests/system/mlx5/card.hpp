@@ -72,10 +72,13 @@ struct Card : Pinned {
   pmd::MacAddress mac{};
   std::uint16_t max_segments = 40;
   std::size_t max_rules = 1000;
+  bool filters_vlans = true;
 
   bool isolated = false;
   bool started = false;
   bool up = true;
+  bool promiscuous = false;
+  std::uint16_t vlan = 0;
   rte_eth_conf conf{};
   std::deque<Queue> queues;
   std::list<Rule> rules;

@@ -41,6 +41,7 @@ void open_fast_path(Card& card) {
     Card::Queue& queue = *static_cast<Card::Queue*>(argument);
     return queue.card->receive(queue, {mbufs, count});
   };
+  ops.tx_pkt_prepare = [](void*, rte_mbuf**, std::uint16_t count) { return count; };
   ops.tx_pkt_burst = [](void* argument, rte_mbuf** mbufs, std::uint16_t count) {
     Card::Queue& queue = *static_cast<Card::Queue*>(argument);
     queue.card->transmit(queue, {mbufs, count});
@@ -138,6 +139,18 @@ int rte_eth_dev_stop(std::uint16_t port) {
   card.started = false;
   card.rules.clear();
   card.queues.clear();
+  return 0;
+}
+
+int rte_eth_dev_vlan_filter(std::uint16_t port, std::uint16_t vlan, int) {
+  Card& card = Card::at(port);
+  if (!card.filters_vlans) return -EIO;
+  card.vlan = vlan;
+  return 0;
+}
+
+int rte_eth_promiscuous_enable(std::uint16_t port) {
+  Card::at(port).promiscuous = true;
   return 0;
 }
 

@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 
 #include <array>
+#include <atomic>
 #include <catch2/catch.hpp>
 #include <chrono>
 #include <thread>
@@ -80,9 +81,8 @@ struct Bench : Pinned {
   }
 
   void start() {
-    constexpr pmd::Quirks kShared{.bifurcated = true};
-    pool.emplace(pmd::Pool::Shape{2048, pmd::frame_room_for(card.port, kShared, needs.max_frame)});
-    port.emplace(card.port, kShared, *pool, needs);
+    pool.emplace(pmd::Pool::Shape{2048, pmd::frame_room_for(card.port, quirks, needs.max_frame)});
+    port.emplace(card.port, quirks, *pool, needs);
   }
 
   [[nodiscard]] Frame packet_to(Ipv4 host, std::uint8_t protocol, std::uint16_t to_port,
@@ -113,6 +113,8 @@ struct Bench : Pinned {
 
   const pmd::Eal& eal = start_eal();
   Card card{plug_in_null(), "cx0"};
+  /// Without this one, the card stands for a NIC that is all ours.
+  pmd::Quirks quirks{.bifurcated = true};
   pmd::Port::Needs needs{.address = kOurs};
   std::optional<pmd::Pool> pool;
   std::optional<pmd::Port> port;
@@ -176,6 +178,7 @@ TEST_CASE_METHOD(Bench, "ARP for our address comes through the kernel, and wakes
 
 TEST_CASE_METHOD(Bench, "each UDP port comes to its engine's queue", "[port]") {
   needs.queues = GENERATE(as<std::size_t>{}, 2, 3, 4);
+  quirks.bifurcated = GENERATE(true, false);
   start();
 
   REQUIRE(port->queues().size() == needs.queues);
@@ -282,6 +285,41 @@ TEST_CASE_METHOD(Bench, "a link that is down at the start is followed", "[port]"
   card.set_link(true);
 
   CHECK(eventually([&] { return times_up == 2; }));
+}
+
+TEST_CASE_METHOD(Bench, "a link is polled where its events cannot be trusted", "[port]") {
+  static std::atomic<int> member{0};
+  quirks = {.way_out = [](std::uint16_t) { return member.load(); }};
+  start();
+  CHECK_THAT(port->summary(), Contains("receive interrupts, link polling"));
+
+  ++member;
+
+  CHECK(eventually([&] { return *port->traits().times_up == 2; }));
+}
+
+TEST_CASE_METHOD(Bench, "a NIC that is all ours is told of our MTU and VLAN", "[port]") {
+  quirks = {};
+  needs.vlan = 7;
+  needs.max_frame = 9014;
+  card.filters_vlans = GENERATE(true, false);
+  start();
+
+  CHECK_FALSE(card.isolated);
+  CHECK(card.kernel_mtu() == 9000);
+  CHECK(card.vlan == (card.filters_vlans ? 7 : 0));
+  CHECK(card.promiscuous == !card.filters_vlans);
+}
+
+TEST_CASE_METHOD(Bench, "a frame that the driver's preparation rejects is not sent", "[port]") {
+  start();
+  rte_eth_fp_ops[card.port].tx_pkt_prepare = [](void*, rte_mbuf**, std::uint16_t count) {
+    return static_cast<std::uint16_t>(count - 1);
+  };
+  std::array packets{make_packet(*pool, pattern(60)), make_packet(*pool, pattern(60))};
+
+  CHECK(first().transmit(packets) == 1);
+  CHECK(packets[1]);
 }
 
 TEST_CASE("a port takes only what its driver offers, and what is safe", "[port]") {
