@@ -15,8 +15,6 @@
 
 #include <pollux/error.hpp>
 
-#include "pmd-glue/threads.hpp"
-
 namespace pollux::pmd {
 namespace {
 
@@ -77,7 +75,7 @@ Descriptor open_arp_socket(unsigned interface, const PortNeeds& needs) {
 
 }  // namespace
 
-KernelArp::KernelArp(unsigned interface, const PortNeeds& needs, Pool& pool,
+KernelArp::KernelArp(unsigned interface, const PortNeeds& needs, Pool& pool, const Cpus& cpus,
                      std::function<void()> on_arrival)
     : pool_{pool},
       vlan_{needs.vlan},
@@ -87,20 +85,12 @@ KernelArp::KernelArp(unsigned interface, const PortNeeds& needs, Pool& pool,
       stop_event_{eventfd(0, EFD_CLOEXEC)} {
   if (!bell_ || !stop_event_)
     throw Error{"this process is out of file descriptors: raise ulimit -n"};
-  waiting_.reserve(kBurst);
-  thread_ = start_thread("pollux-arp", this_thread_cpus(),
-                         [this](const std::stop_token& stop) { run(stop); });
+  thread_ = start_thread("pollux-arp", cpus, [this](const std::stop_token& stop) { run(stop); });
 }
 
 std::size_t KernelArp::take(std::span<Packet> packets) noexcept {
-  const std::unique_lock lock{mutex_, std::try_to_lock};
-  const std::size_t count = lock ? std::min(packets.size(), waiting_.size()) : 0;
-  if (lock) {
-    const auto end = waiting_.begin() + static_cast<std::ptrdiff_t>(count);
-    std::move(waiting_.begin(), end, packets.begin());
-    waiting_.erase(waiting_.begin(), end);
-  }
-  if (!lock || !waiting_.empty()) on_arrival_();
+  const std::size_t count = waiting_.pop(packets);
+  if (count == packets.size()) on_arrival_();
   return count;
 }
 
@@ -128,8 +118,7 @@ void KernelArp::keep(std::span<const std::byte> frame) {
     packet.mbuf()->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
     packet.mbuf()->vlan_tci = vlan_;
   }
-  const std::scoped_lock lock{mutex_};
-  if (waiting_.size() < kBurst) waiting_.push_back(std::move(packet));
+  static_cast<void>(waiting_.push({&packet, 1}));
 }
 
 }  // namespace pollux::pmd

@@ -2,16 +2,16 @@
 
 #include <cstddef>
 #include <functional>
-#include <mutex>
 #include <span>
 #include <stop_token>
 #include <thread>
-#include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/pinned.hpp"
+#include "pmd-glue/packet_ring.hpp"
 #include "pmd-glue/pool.hpp"
 #include "pmd-glue/port_needs.hpp"
+#include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 
@@ -21,12 +21,12 @@ namespace pollux::pmd {
 /// loses. Without its own ARP the host would drop off the network.
 class KernelArp : Pinned {
  public:
-  /// Calls `on_arrival` from a thread of its own, before it rings `bell`. Throws `Error`.
-  KernelArp(unsigned interface, const PortNeeds& needs, Pool& pool,
+  /// Calls `on_arrival` from a thread of its own on `cpus`, before it rings `bell`. Throws `Error`.
+  KernelArp(unsigned interface, const PortNeeds& needs, Pool& pool, const Cpus& cpus,
             std::function<void()> on_arrival);
 
   /// Fills empty `packets` from the front and returns how many. It never waits, and calls
-  /// `on_arrival` if it has to leave some.
+  /// `on_arrival` if it may have left some.
   [[nodiscard]] std::size_t take(std::span<Packet> packets) noexcept;
 
   /// Has an edge at each arrival.
@@ -42,9 +42,8 @@ class KernelArp : Pinned {
   Descriptor socket_;
   Descriptor bell_;
   Descriptor stop_event_;
-  std::mutex mutex_;
   /// Up to a burst. Further ones are dropped, and asked again.
-  std::vector<Packet> waiting_;
+  PacketRing waiting_{kBurst};
   std::jthread thread_;
 };
 

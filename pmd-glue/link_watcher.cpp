@@ -7,7 +7,6 @@
 
 #include "pmd-glue/log.hpp"
 #include "pmd-glue/port.hpp"
-#include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -28,9 +27,9 @@ bool link_is_up(std::uint16_t port) noexcept {
   return rte_eth_link_get_nowait(port, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
 }
 
-LinkWatcher::LinkWatcher(std::uint16_t port, bool polls, Quirks::WayOut way_out)
+LinkWatcher::LinkWatcher(std::uint16_t port, bool polls, Quirks::WayOut way_out, const Cpus& cpus)
     : port_{port}, polls_{polls}, way_out_{way_out} {
-  thread_ = start_thread("pollux-link", this_thread_cpus(),
+  thread_ = start_thread("pollux-link", cpus,
                          [this, first = look()](const std::stop_token& stop) { run(stop, first); });
   // vhost and bonding raise events without being configured for them.
   rte_eth_dev_callback_register(port_, RTE_ETH_EVENT_INTR_LSC, on_link_event, this);

@@ -9,6 +9,7 @@
 
 #include "base/pinned.hpp"
 #include "pmd-glue/quirks.hpp"
+#include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 
@@ -20,7 +21,7 @@ class LinkWatcher : Pinned {
  public:
   /// It looks when the driver raises an event and, if it `polls`, a few times a second.
   /// A change of `way_out`, which may be null, counts as coming up.
-  LinkWatcher(std::uint16_t port, bool polls, Quirks::WayOut way_out);
+  LinkWatcher(std::uint16_t port, bool polls, Quirks::WayOut way_out, const Cpus& cpus);
   ~LinkWatcher();
 
   /// Starts at 1.

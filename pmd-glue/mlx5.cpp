@@ -33,8 +33,8 @@ void check_mtu(std::uint16_t port, const std::string& interface, const PortNeeds
   if (rte_eth_dev_get_mtu(port, &present) == 0 && wanted <= present) return;
   throw UsageError{"--mtu " + std::to_string(wanted) + " is more than the " +
                    std::to_string(present) + " of " + interface +
-                   ", which is the kernel's too: lower it, or run 'ip link set " + interface +
-                   " mtu " + std::to_string(wanted) + "'"};
+                   ", which is the kernel's too: lower it, or run: ip link set dev " + interface +
+                   " mtu " + std::to_string(wanted)};
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ unsigned isolate(std::uint16_t port, const PortNeeds& needs) {
                 " has no kernel interface here: run in the network namespace that has it"};
   }
   check_address_is_free(needs.address);
-  check_mtu(port, interface.data(), needs);
+  check_mtu(port, shell_word(interface.data()), needs);
   if (rte_flow_error error{}; rte_flow_isolate(port, 1, &error) != 0) {
     throw Error{"port " + port_name(port) + " cannot leave the kernel its traffic (" +
                 (error.message != nullptr ? error.message : rte_strerror(rte_errno)) +

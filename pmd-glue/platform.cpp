@@ -56,7 +56,7 @@ Platform::Platform(std::vector<std::string> eal_arguments, const Needs& needs)
     Pool& pool = add_pool({needs.packets, frame_room_for(id, device.quirks, needs.max_frame),
                            rte_eth_dev_socket_id(id), device.quirks.paged_pool},
                           needs);
-    Port& port = ports_.emplace_back(id, device.quirks, pool, port_needs);
+    Port& port = ports_.emplace_back(id, device.quirks, pool, port_needs, eal_.unpinned());
     if (device.relay != nullptr) device.relay->attach(device.memif_id, port);
   }
   signals_withheld_.reset();

@@ -17,7 +17,6 @@
 #include "pmd-glue/link_watcher.hpp"
 #include "pmd-glue/log.hpp"
 #include "pmd-glue/mlx5.hpp"
-#include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -63,7 +62,8 @@ std::string port_name(std::uint16_t id) {
   return name.data();
 }
 
-Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& needs)
+Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& needs,
+           const Cpus& background)
     : id_{id}, quirks_{quirks}, needs_{needs}, pool_{pool}, name_{port_name(id)} {
   const unsigned interface = quirks_.bifurcated ? mlx5::isolate(id_, needs_) : 0;
   choose();
@@ -75,8 +75,8 @@ Port::Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& need
     if (quirks_.relayed) return;
     direct_frames();
     resume();
-    if (quirks_.bifurcated) overhear_arp(interface);
-    watch_link();
+    if (quirks_.bifurcated) overhear_arp(interface, background);
+    watch_link(background);
   } catch (...) {
     // The device must not write to the pool once that has gone.
     (void)rte_eth_dev_stop(id_);
@@ -161,21 +161,21 @@ void Port::direct_frames() {
   (void)take_logged_errors();
 }
 
-void Port::overhear_arp(unsigned interface) {
+void Port::overhear_arp(unsigned interface, const Cpus& cpus) {
   QueuePair& first = queues_.front();
-  kernel_arp_ = std::make_unique<KernelArp>(interface, needs_, pool_,
+  kernel_arp_ = std::make_unique<KernelArp>(interface, needs_, pool_, cpus,
                                             [&first] { first.expect_kernel_frames(); });
   first.interrupt_.also_fire_on(kernel_arp_->bell());
   packets_held_ += kBurst;
 }
 
-void Port::watch_link() {
+void Port::watch_link(const Cpus& cpus) {
   if (quirks_.trusted) return;
   if (!quirks_.software) {
     if (!quirks_.bifurcated) await_link(id_);
     traits_.bits_per_second = bits_per_second(id_);
   }
-  link_watcher_ = std::make_unique<LinkWatcher>(id_, !has_link_events(id_), quirks_.way_out);
+  link_watcher_ = std::make_unique<LinkWatcher>(id_, !has_link_events(id_), quirks_.way_out, cpus);
   traits_.times_up = &link_watcher_->times_up();
 }
 

@@ -12,6 +12,7 @@
 #include "pmd-glue/pool.hpp"
 #include "pmd-glue/queue_pair.hpp"
 #include "pmd-glue/quirks.hpp"
+#include "pmd-glue/threads.hpp"
 
 namespace pollux::pmd {
 
@@ -24,7 +25,9 @@ class Port : Pinned {
   using Needs = PortNeeds;
 
   /// Sets the port up and, unless it is relayed, starts it. `pool` must outlive it. Throws `Error`.
-  Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& needs = {});
+  /// Its own threads, which mostly sleep, run on `background`.
+  Port(std::uint16_t id, const Quirks& quirks, Pool& pool, const Needs& needs = {},
+       const Cpus& background = this_thread_cpus());
   /// A port without a device or a name. It receives nothing, and discards what it is given.
   explicit Port(Pool& pool, const Needs& needs = {});
   ~Port();
@@ -62,8 +65,8 @@ class Port : Pinned {
   void configure(bool interrupts);
   /// Sets up the filters and rules.
   void direct_frames();
-  void overhear_arp(unsigned interface);
-  void watch_link();
+  void overhear_arp(unsigned interface, const Cpus& cpus);
+  void watch_link(const Cpus& cpus);
   void check(int result, const char* step) const;
   [[noreturn]] void fail(const char* step, const std::string& cause) const;
 

@@ -75,13 +75,13 @@ void QueuePair::open(Outflow outflow) noexcept {
 }
 
 void QueuePair::expect_kernel_frames() noexcept {
-  Inflow usual = Inflow::direct;
-  inflow_.compare_exchange_strong(usual, Inflow::from_kernel);
+  // Such a port is never suspended.
+  inflow_.exchange(Inflow::from_kernel, std::memory_order_acq_rel);
 }
 
 [[gnu::noinline]] std::size_t QueuePair::receive_from_kernel(std::span<Packet> packets) noexcept {
-  // First, so that a frame that comes meanwhile sets it again.
-  inflow_.store(Inflow::direct);
+  // Pairs with the exchange above: we see each frame, or its arrival sets this again.
+  inflow_.exchange(Inflow::direct, std::memory_order_acq_rel);
   return port_.kernel_arp_->take(packets);
 }
 

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <sched.h>
 
 #include <catch2/catch.hpp>
 #include <string>
@@ -8,20 +7,10 @@
 #include "daemon.hpp"
 #include "programs.hpp"
 #include "rogue.hpp"
+#include "workers.hpp"
 
 namespace pollux::test {
 namespace {
-
-/// A main lcore and two workers, on any of the CPUs that the test may use.
-std::string two_workers() {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  std::vector<std::size_t> cpus;
-  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
-  }
-  return fmt::format("--lcores=(0-2)@({})", fmt::join(cpus, ","));
-}
 
 /// Four endpoints at each end, so that both engines have some.
 constexpr std::array kOnBothEngines{
@@ -31,7 +20,7 @@ constexpr std::array kOnBothEngines{
 TEST_CASE("two launched engines share one port and one address", "[engines][memif]") {
   const Memif link;
   const std::string options = GENERATE(std::string{kFaults}, "--encapsulation ethernet --vlan 7");
-  PerfPair pair{link, {.eal = two_workers(), .server = options, .client = options}};
+  PerfPair pair{link, {.eal = with_workers(2), .server = options, .client = options}};
 
   CHECK_THAT(pair.server().errors(), Catch::Contains("with 2 engines"));
   for (const char* const test : kOnBothEngines) pair.verify(test);
@@ -40,7 +29,7 @@ TEST_CASE("two launched engines share one port and one address", "[engines][memi
 
 TEST_CASE("two engines of a daemon serve another host's client", "[engines][daemon][memif]") {
   const Memif link;
-  Daemon daemon{link.command(POLLUXD, End::server, two_workers()) + "--peer-timeout 60"};
+  Daemon daemon{link.command(POLLUXD, End::server, with_workers(2)) + "--peer-timeout 60"};
   Process server{daemon.command(POLLUX_PERF) + "--serve"};
   server.await("serving at");
 
@@ -59,7 +48,7 @@ TEST_CASE("two engines of a daemon serve another host's client", "[engines][daem
 }
 
 Command portless_pair() {
-  return Command{POLLUXD} + "--no-pci" + two_workers() + "-- --peer-timeout 60";
+  return Command{POLLUXD} + "--no-pci" + with_workers(2) + "-- --peer-timeout 60";
 }
 
 TEST_CASE("a daemon's clients are spread over its engines, and reach each other",

@@ -3,9 +3,14 @@
 
 #include "namespace.hpp"
 #include "tests/support/skip.hpp"
+#include "workers.hpp"
 
 namespace pollux::test {
 namespace {
+
+constexpr auto kNodeOnCards =
+    "--no-pci --no-huge -m 512 --vdev=net_null0 --vdev=net_null1 -- --address 192.0.2.1/24 "
+    "--address 192.0.2.2/24 --progress dedicated --mbufs 8192 --peer-timeout 60 ";
 
 /// Runs some of the tests in mlx5/ beside the kernel interfaces of two cards, and returns the log.
 std::string check_on_cards(const std::string& tag, const std::string& node_arguments = "") {
@@ -38,14 +43,14 @@ TEST_CASE("verified traffic passes over an imitation of mlx5", "[mlx5]") {
   if (!Namespace::possible()) SKIP(kNoNamespaces);
   const std::string options = GENERATE("", "--vlan 7", "--encapsulation ethernet", "--offload off");
 
-  const std::string log =
-      check_on_cards("[traffic]",
-                     "--no-pci --no-huge -m 512 --vdev=net_null0 --vdev=net_null1 -- --address "
-                     "192.0.2.1/24 --address 192.0.2.2/24 "
-                     "--progress dedicated --mbufs 4096 --peer-timeout 60 " +
-                         options);
+  CHECK_THAT(check_on_cards("[traffic]", kNodeOnCards + options),
+             Catch::Contains("driver mlx5_pci isolated from the kernel"));
+}
 
-  CHECK_THAT(log, Catch::Contains("driver mlx5_pci isolated from the kernel"));
+TEST_CASE("rules steer to two engines on each imitation of mlx5", "[mlx5]") {
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
+  CHECK_THAT(check_on_cards("[traffic]", with_workers(4) + " " + kNodeOnCards),
+             Catch::Contains("2 queue pairs steered by rule"));
 }
 
 }  // namespace pollux::test

@@ -215,7 +215,7 @@ TEST_CASE_METHOD(Bench, "the kernel's MTU is left alone", "[port]") {
   }
   SECTION("when it is too small") {
     needs.max_frame = 9014;
-    CHECK_THROWS_WITH(start(), Contains("ip link set cx0 mtu 9000"));
+    CHECK_THROWS_WITH(start(), Contains("ip link set dev cx0 mtu 9000"));
     CHECK(card.kernel_mtu() == 1500);
   }
 }
@@ -226,22 +226,16 @@ TEST_CASE_METHOD(Bench, "the kernel's own address is refused", "[port]") {
 }
 
 TEST_CASE_METHOD(Bench, "a missing right is named", "[port]") {
-  std::string complaint;
-  // Rights are a thread's own.
-  std::thread{[&] {
-    __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-    std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
-    syscall(SYS_capget, &header, sets.data());
-    sets[0].effective &= ~(1U << CAP_NET_RAW);
-    syscall(SYS_capset, &header, sets.data());
-    try {
-      start();
-    } catch (const std::exception& error) {
-      complaint = error.what();
-    }
-  }}.join();
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> rights{};
+  REQUIRE(syscall(SYS_capget, &header, rights.data()) == 0);
+  auto fewer = rights;
+  fewer[0].effective &= ~(1U << CAP_NET_RAW);
+  REQUIRE(syscall(SYS_capset, &header, fewer.data()) == 0);
 
-  CHECK_THAT(complaint, Contains("lacks: CAP_NET_RAW") && !Contains("CAP_NET_ADMIN"));
+  CHECK_THROWS_WITH(start(), Contains("lacks: CAP_NET_RAW") && !Contains("CAP_NET_ADMIN"));
+
+  REQUIRE(syscall(SYS_capset, &header, rights.data()) == 0);
 }
 
 TEST_CASE_METHOD(Bench, "a held loan is pushed out by further frames", "[port]") {

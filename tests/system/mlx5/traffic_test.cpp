@@ -51,6 +51,8 @@ TEST_CASE("engines on two cards find each other and exchange messages", "[traffi
     check_traffic(left, right, large);
     check_traffic(right, left, large);
     CHECK(node.counters()[Counter::drop_checksum] == 0);
+    // At most ARP, which every engine needs, and none of the hundreds of datagrams.
+    CHECK(node.counters()[Counter::frames_handed_over] < 100);
   }
 
   const bool offloads =
