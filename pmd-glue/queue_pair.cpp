@@ -44,7 +44,13 @@ std::size_t QueuePair::receive(std::span<Packet> packets) noexcept {
   std::array<rte_mbuf*, kBurst> mbufs;
   const std::size_t count =
       rte_eth_rx_burst(port_id_, index_, mbufs.data(), static_cast<std::uint16_t>(packets.size()));
-  for (std::size_t i = 0; i < count; ++i) std::construct_at(&packets[i], mbufs[i]);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::construct_at(&packets[i], mbufs[i]);
+    // e1000 fills only a power of two of an mbuf, and so splits a jumbo frame that would fit.
+    if (!packets[i].contiguous()) [[unlikely]] {
+      static_cast<void>(rte_pktmbuf_linearize(mbufs[i]));
+    }
+  }
   return count;
 }
 
