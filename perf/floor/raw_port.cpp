@@ -1,8 +1,10 @@
 #include "raw_port.hpp"
 
 #include <rte_devargs.h>
+#include <rte_flow.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <stdexcept>
 #include <string_view>
@@ -22,6 +24,7 @@ constexpr unsigned kPoolMbufs = 4095;
 /// af_xdp keeps 2,048 for itself.
 constexpr unsigned kXdpPoolMbufs = 8191;
 constexpr unsigned kPoolCache = 256;
+constexpr std::size_t kFramingBytes = RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN + RTE_ETHER_CRC_LEN;
 constexpr std::uint16_t kDescriptors = 1024;
 constexpr auto kConnectTimeout = 10s;
 constexpr auto kConnectAttempt = 100ms;
@@ -38,28 +41,61 @@ bool is_memif_client(std::uint16_t port) {
 }  // namespace
 
 RawPort::RawPort(std::size_t frame_bytes) {
-  if (rte_eth_dev_is_valid_port(id_) == 0) {
+  rte_eth_dev_info info{};
+  std::uint16_t mtu = 0;
+  if (rte_eth_dev_is_valid_port(id_) == 0 || rte_eth_dev_info_get(id_, &info) != 0 ||
+      rte_eth_dev_get_mtu(id_, &mtu) != 0) {
     throw std::runtime_error{"there is no port: add one, such as --vdev=net_memif0,role=server"};
   }
+  const std::string_view driver = info.driver_name;
+  rte_eth_conf conf{};
+  conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+  // mlx5 writes this to the kernel's interface.
+  conf.rxmode.mtu = mtu;
+  takes_chains_ = conf.txmode.offloads != 0;
+
+  // A NIC wants room for the largest frame that its MTU admits.
+  frame_bytes = std::max<std::size_t>(frame_bytes, mtu + kFramingBytes);
   const auto room = static_cast<std::uint16_t>(
       RTE_PKTMBUF_HEADROOM +
       std::max<std::size_t>(RTE_MBUF_DEFAULT_DATAROOM, RTE_ALIGN_CEIL(frame_bytes, 1024)));
-  rte_eth_dev_info info{};
-  const bool is_xdp =
-      rte_eth_dev_info_get(id_, &info) == 0 && std::string_view{info.driver_name} == "net_af_xdp";
-  takes_chains_ = (info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS) != 0;
-  pool_ = is_xdp ? pmd::create_paged_pool("floor", kXdpPoolMbufs, kPoolCache, SOCKET_ID_ANY)
-                 : rte_pktmbuf_pool_create("floor", kPoolMbufs, kPoolCache, 0, room, SOCKET_ID_ANY);
+  pool_ = driver == "net_af_xdp"
+              ? pmd::create_paged_pool("floor", kXdpPoolMbufs, kPoolCache, SOCKET_ID_ANY)
+              : rte_pktmbuf_pool_create("floor", kPoolMbufs, kPoolCache, 0, room, SOCKET_ID_ANY);
   if (pool_ == nullptr) throw std::runtime_error{"no memory for the pool: raise the EAL's -m"};
 
-  const rte_eth_conf defaults{};
+  rte_flow_error error{};
+  // mlx5 would otherwise take the kernel's traffic.
+  const bool isolated =
+      driver.find("mlx") != std::string_view::npos && rte_flow_isolate(id_, 1, &error) == 0;
   const unsigned socket = rte_socket_id();
-  if (rte_eth_dev_configure(id_, 1, 1, &defaults) != 0 ||
+  if (rte_eth_dev_configure(id_, 1, 1, &conf) != 0 || rte_eth_macaddr_get(id_, &own_) != 0 ||
       rte_eth_rx_queue_setup(id_, 0, kDescriptors, socket, nullptr, pool_) != 0 ||
       rte_eth_tx_queue_setup(id_, 0, kDescriptors, socket, nullptr) != 0) {
     throw std::runtime_error{"the port refuses one plain queue each way: check its arguments"};
   }
   connect();
+  if (isolated) {
+    for (const Kind kind : {Kind::ping, Kind::data}) claim(kind);
+  }
+}
+
+void RawPort::claim(Kind kind) const {
+  rte_flow_item_eth wanted{};
+  rte_flow_item_eth mask{};
+  wanted.hdr.ether_type = static_cast<std::uint16_t>(kind);
+  mask.hdr.ether_type = UINT16_MAX;
+  const rte_flow_action_queue queue{};
+  const std::array<rte_flow_item, 2> pattern{
+      {{.type = RTE_FLOW_ITEM_TYPE_ETH, .spec = &wanted, .mask = &mask},
+       {.type = RTE_FLOW_ITEM_TYPE_END}}};
+  const std::array<rte_flow_action, 2> actions{
+      {{.type = RTE_FLOW_ACTION_TYPE_QUEUE, .conf = &queue}, {.type = RTE_FLOW_ACTION_TYPE_END}}};
+  const rte_flow_attr incoming{.ingress = 1};
+  rte_flow_error error{};
+  if (rte_flow_create(id_, &incoming, pattern.data(), actions.data(), &error) == nullptr) {
+    throw std::runtime_error{"the port refuses a rule for the floor's frames: run it as root"};
+  }
 }
 
 RawPort::~RawPort() {

@@ -13,6 +13,9 @@ namespace pollux::perf {
 inline constexpr std::uint16_t kRawBurst = 32;
 using RawBurst = std::array<rte_mbuf*, kRawBurst>;
 
+/// The two EtherTypes that IEEE 802 leaves to local experiments.
+enum class Kind : std::uint16_t { ping = RTE_BE16(0x88b5), data = RTE_BE16(0x88b6) };
+
 /// The EAL's first port, with one queue each way and nothing on top.
 class RawPort {
  public:
@@ -35,6 +38,12 @@ class RawPort {
     rte_pktmbuf_free_bulk(mbufs.data(), static_cast<unsigned>(mbufs.size()));
   }
 
+  /// Addressed to everybody until `reply_to` has been called.
+  [[nodiscard]] rte_ether_hdr header(Kind kind) const noexcept {
+    return {peer_, own_, static_cast<std::uint16_t>(kind)};
+  }
+  void reply_to(const rte_ether_hdr& received) noexcept { peer_ = received.src_addr; }
+
   /// The part of `room` that was filled.
   [[nodiscard]] std::span<rte_mbuf*> receive(RawBurst& room) const noexcept {
     return std::span{room}.first(rte_eth_rx_burst(id_, 0, room.data(), kRawBurst));
@@ -52,10 +61,13 @@ class RawPort {
  private:
   [[noreturn]] static void fail_empty();
   void connect() const;
+  void claim(Kind kind) const;
 
   std::uint16_t id_ = 0;
   bool takes_chains_ = false;
   rte_mempool* pool_ = nullptr;
+  rte_ether_addr own_{};
+  rte_ether_addr peer_{{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 };
 
 }  // namespace pollux::perf

@@ -12,9 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The two EtherTypes that IEEE 802 leaves to local experiments.
-enum class Kind : std::uint16_t { ping = RTE_BE16(0x88b5), data = RTE_BE16(0x88b6) };
-
 constexpr auto kWarmUp = 30ms;
 constexpr auto kFirstFrameTimeout = 10s;
 /// The answering end takes this much silence for the end of the run.
@@ -52,10 +49,8 @@ void set_length(rte_mbuf* mbuf, std::size_t bytes) noexcept {
   mbuf->pkt_len = static_cast<std::uint32_t>(bytes);
 }
 
-void make_frame(rte_mbuf* frame, Kind kind, std::size_t bytes) noexcept {
-  header_of(frame) = {.dst_addr = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}},
-                      .src_addr = {{0x02, 0, 0, 0, 0, 0x01}},
-                      .ether_type = static_cast<std::uint16_t>(kind)};
+void make_frame(rte_mbuf* frame, const rte_ether_hdr& header, std::size_t bytes) noexcept {
+  header_of(frame) = header;
   set_length(frame, bytes);
 }
 
@@ -71,7 +66,7 @@ std::optional<Ticks> round_trip(RawPort& port, std::size_t frame_bytes) {
   RawBurst room;
   const auto request = std::span{room}.first(1);
   port.allocate(request);
-  make_frame(request[0], Kind::ping, frame_bytes);
+  make_frame(request[0], port.header(Kind::ping), frame_bytes);
 
   const Ticks start = read_ticks();
   if (!port.transmit(request).empty()) RawPort::release(request);
@@ -79,7 +74,11 @@ std::optional<Ticks> round_trip(RawPort& port, std::size_t frame_bytes) {
     const auto frames = await_frames(port, room, kPingTimeout);
     if (frames.empty()) return std::nullopt;
     bool answered = false;
-    for (rte_mbuf* frame : frames) answered = answered || kind_of(frame) == Kind::ping;
+    for (rte_mbuf* frame : frames) {
+      if (kind_of(frame) != Kind::ping) continue;
+      port.reply_to(header_of(frame));
+      answered = true;
+    }
     const Ticks end = read_ticks();
     RawPort::release(frames);
     if (answered) return end - start;
@@ -167,6 +166,10 @@ void echo(RawPort& port) {
     if (frames.empty()) break;
     for (rte_mbuf*& frame : frames) {
       const Kind kind = kind_of(frame);
+      if (kind == Kind::ping) {
+        port.reply_to(header_of(frame));
+        header_of(frame) = port.header(Kind::ping);
+      }
       if (kind != Kind::ping || !port.transmit({&frame, 1}).empty()) rte_pktmbuf_free(frame);
       pinged = pinged || kind == Kind::ping;
       data_came = data_came || kind == Kind::data;
@@ -176,8 +179,8 @@ void echo(RawPort& port) {
 }
 
 void blast(RawPort& port, const Traffic& traffic) {
-  pour(port, traffic.duration, [bytes = traffic.frame_bytes](const RawBurst& frames) {
-    for (rte_mbuf* frame : frames) make_frame(frame, Kind::data, bytes);
+  pour(port, traffic.duration, [&port, bytes = traffic.frame_bytes](const RawBurst& frames) {
+    for (rte_mbuf* frame : frames) make_frame(frame, port.header(Kind::data), bytes);
   });
 }
 
@@ -193,7 +196,7 @@ void lend(RawPort& port, const Traffic& traffic, Span& source) {
   if (!port.takes_chains()) {
     return pour(port, traffic.duration, [&](const RawBurst& frames) {
       for (rte_mbuf* frame : frames) {
-        make_frame(frame, Kind::data, traffic.frame_bytes);
+        make_frame(frame, port.header(Kind::data), traffic.frame_bytes);
         std::memcpy(rte_pktmbuf_mtod_offset(frame, void*, kHeaderBytes), source.next(payload),
                     payload);
       }
@@ -209,7 +212,7 @@ void lend(RawPort& port, const Traffic& traffic, Span& source) {
       rte_pktmbuf_attach_extbuf(bodies[i], piece, reinterpret_cast<rte_iova_t>(piece), payload,
                                 &loan);
       set_length(bodies[i], payload);
-      make_frame(frames[i], Kind::data, kHeaderBytes);
+      make_frame(frames[i], port.header(Kind::data), kHeaderBytes);
       rte_pktmbuf_chain(frames[i], bodies[i]);
     }
   });
