@@ -3,6 +3,7 @@ watchdog_peer = executable('watchdog_peer', 'watchdog_peer.cpp',
   build_by_default: false,
 )
 
+subdir('guest')
 subdir('interfaces')
 subdir('mlx5')
 
@@ -19,10 +20,14 @@ test_programs += executable('system',
   'tools_test.cpp', 'usage_test.cpp',
   'bridge.cpp', 'cast_test.cpp', 'drivers_test.cpp',
   'tshark.cpp', 'capture_test.cpp', 'dissector_test.cpp',
+  'guest/guest.cpp', 'pci_test.cpp', 'hardware_test.cpp',
   'daemon.cpp', 'rogue.cpp',
   'daemon_end_test.cpp', 'daemon_rogue_test.cpp', 'daemon_start_test.cpp', 'daemon_use_test.cpp',
   cpp_args: [
     '-DDAEMON_CLIENT="@0@"'.format(daemon_client.full_path()),
+    '-DBOOT_GUEST="@0@"'.format(meson.current_source_dir() / 'guest/boot'),
+    '-DLENDER="@0@"'.format(lender.full_path()),
+    '-DHARDWARE="@0@"'.format(meson.current_source_dir() / 'hardware'),
     '-DSANITIZERS="@0@"'.format(get_option('b_sanitize')),
     '-DSAMPLE_CONFIG="@0@"'.format(meson.project_source_root() / 'config/polluxd.toml'),
     '-DDISSECTOR="@0@"'.format(meson.project_source_root() / 'config/pollux.lua'),
@@ -47,7 +52,7 @@ test_programs += executable('system',
   link_depends: [
     pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client, watchdog_peer,
     asio_echo_server, c_echo_client, interface_tests, mlx5_tests, polluxd,
-    publisher, subscriber,
+    publisher, subscriber, lender,
     pollux_tool, pollux_idle, daemon_client,
   ],
   dependencies: [catch2_main, pollux, fmt, json],
