@@ -72,7 +72,7 @@ class Job:
         status = self._shell.returncode
         if status == TIMED_OUT:
             return BenchError(f"{self._name} did not finish in time")
-        last_words = self.errors.strip().rpartition("\n")[2]
+        last_words = self.errors.strip().rpartition("\n")[2] or "failed without a word"
         return BenchError(f"{self._name}: {last_words} (exit status {status})")
 
 

@@ -34,7 +34,8 @@ class TwoHosts {
   [[nodiscard]] Command checkup(std::string_view options) const {
     const std::vector<std::size_t> cpus = allowed_cpus();
     return Command{HARDWARE,
-                   "--build=" BUILD_DIRECTORY,
+                   "--build",
+                   BUILD_DIRECTORY,
                    "--settings=--mbufs 8192 --peer-timeout 20",
                    "--local=" + prefix(near_),
                    "--remote=" + prefix(far_),
