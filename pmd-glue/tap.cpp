@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/descriptor.hpp"
+#include "base/steering.hpp"
 
 namespace pollux::pmd {
 namespace {
@@ -37,7 +38,8 @@ Quirks prepare_tap(Devargs& devargs, std::size_t max_frame) {
   if (devargs.find("remote")) return {.software = true};
   // The driver gives its address to the kernel's end too, and a bridge keeps frames for that one.
   devargs.erase("mac");
-  return {.software = true, .mac = chosen.value_or(random_local_mac())};
+  // The kernel spreads flows over the queues, as a NIC's hash would.
+  return {.software = true, .mac = chosen.value_or(random_local_mac()), .queues = kMaxEngines};
 }
 
 void check_tap_device(const Devargs& devargs) {

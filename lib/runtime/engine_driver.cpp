@@ -31,7 +31,7 @@ engine::Config completed(engine::Config config, const net::Faults& faults, const
       engine::kWorkingPackets + (faults.any() ? net::FaultyLink::kMaxPackets : 0);
   if (config.lendable_packets < working + kMinLendablePackets) {
     throw UsageError{"--mbufs " + std::to_string(port.pool().capacity()) + " is too few for " +
-                     port.name() + ": give at least twice as many"};
+                     to_string(config.address) + ": give at least twice as many"};
   }
   config.lendable_packets -= working;
   config.seed = {secret(), secret()};

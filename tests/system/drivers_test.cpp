@@ -11,6 +11,7 @@
 #include "programs.hpp"
 #include "tests/support/scratch.hpp"
 #include "tests/support/skip.hpp"
+#include "workers.hpp"
 
 namespace pollux::test {
 namespace {
@@ -127,6 +128,19 @@ TEST_CASE("af_xdp carries small and large messages", "[veth][drivers]") {
   const std::string memory = options.starts_with("--mbufs") ? "--no-huge" : "";
   PerfPair pair{link, {.eal = memory, .server = options, .client = options}};
   verify_small_and_large(pair);
+  pair.stop();
+}
+
+TEST_CASE("two engines have a queue pair each on a tap", "[tap][drivers][engines]") {
+  if (!Namespace::possible()) SKIP(kNoNamespaces);
+  if (!TapSwitch::possible()) SKIP(kNoTun);
+  const TapSwitch taps;
+  const Devices link = taps.with("--vdev=net_tap0,iface=first");
+  PerfPair pair{link, {.eal = with_workers(2)}};
+
+  CHECK_THAT(pair.server().errors(), Catch::Contains("2 queue pairs"));
+  CHECK(pair.verify("--test rpc --endpoints 8 --count 1000").at("delivered") == 1000);
+  CHECK(pair.verify("--test stream --endpoints 4 --size 300001 --count 16").at("delivered") == 16);
   pair.stop();
 }
 

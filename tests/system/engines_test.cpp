@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <catch2/catch.hpp>
 #include <string>
 #include <vector>
