@@ -248,8 +248,8 @@ VETH = (
             veth_row(port, "stream", Stack.ZEROMQ, 1.5),
         )
     ),
-    with_own_mac(veth_row(Port.AF_PACKET, "round-trip", RAW_PING, 1.1)),
     with_own_mac(veth_row(Port.AF_PACKET, "goodput", raw_bulk(MIB), 0.9)),
+    with_own_mac(veth_row(Port.AF_PACKET, "stream", Stack.ZEROMQ, 1.5)),
     *(
         veth_row(Port.AF_XDP, measure, stack)
         for measure, stacks in (

@@ -18,6 +18,9 @@ constexpr auto kFirstFrameTimeout = 10s;
 constexpr auto kSilence = 200ms;
 constexpr auto kPingTimeout = 50ms;
 
+/// Long enough for some frames to arrive, and far too short to fill a ring.
+constexpr auto kGathering = 50us;
+
 /// A deadline for spinning loops, which looks at the clock too seldom to slow them.
 class Deadline {
  public:
@@ -105,6 +108,7 @@ Throughput drain(RawPort& port, Consume consume) {
   RawBurst room;
   std::uint64_t frames = 0;
   std::uint64_t bytes = 0;
+  const bool gathers = port.shares_lines_with_the_kernel();
   const auto take_burst = [&] {
     const auto burst = await_frames(port, room, kSilence);
     for (rte_mbuf* frame : burst) {
@@ -115,6 +119,9 @@ Throughput drain(RawPort& port, Consume consume) {
       bytes += payload;
     }
     RawPort::release(burst);
+    if (gathers && burst.size() < kRawBurst) {
+      for (const Stopwatch pause; pause.elapsed() < kGathering;) rte_pause();
+    }
     return !burst.empty();
   };
 
