@@ -71,11 +71,11 @@ void check_daemon_traffic(Guest& guest) {
 }
 
 void check_pulled_cable(Guest& guest) {
-  guest.set_link(false);
-  guest.must_run("await server 'is down'");
-  guest.must_run(": >/tmp/server.log");
-  guest.set_link(true);
-  guest.must_run("await server 'is up'");
+  for (const bool up : {false, true}) {
+    guest.must_run(": >/tmp/server.log");
+    guest.set_link(up);
+    guest.must_run(up ? "await server 'is up'" : "await server 'is down'");
+  }
 }
 
 TEST_CASE("a PCI driver behind an IOMMU carries verified traffic, read in place", "[pci]") {
@@ -88,8 +88,8 @@ TEST_CASE("a PCI driver behind an IOMMU carries verified traffic, read in place"
 
   CHECK_THAT(guest.must_run("start server 'serving at' pollux-perf" + kFirstNic + "--serve"),
              Catch::Contains("progress, hugepages"));
-  check_pulled_cable(guest);
   check_daemon_traffic(guest);
+  check_pulled_cable(guest);
   // Software checks the sums that the other end's device has made, and the other way round.
   verify_in(guest, kSecondNic + "--offload off --test latency --sizes 0,33,100001 --count 20");
   guest.must_run("stop server");
