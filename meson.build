@@ -32,6 +32,7 @@ dpdk = declare_dependency(dependencies: [
 ])
 fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
+libfabric = dependency('libfabric', include_type: 'system')
 sodium = dependency('libsodium')
 spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')

@@ -17,8 +17,6 @@ protocol = static_library('protocol',
   include_directories: internal_includes,
   dependencies: [dpdk, sodium],
   cpp_args: cpp.get_supported_arguments(
-    # Every mbuf that is taken or freed looks up its thread's cache.
-    '-ftls-model=initial-exec',
     # The default stops inlining, wherever it happens to be, once the unit has grown by 40%.
     '--param=inline-unit-growth=200',
   ),
@@ -41,6 +39,7 @@ asio_coroutines = declare_dependency(
 )
 
 subdir('service')
+subdir('fabric')
 
 # For tests and the simulator, which reach below the API.
 pollux_internals = declare_dependency(

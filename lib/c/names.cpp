@@ -1,6 +1,4 @@
 // Errors, names and defaults.
-#include <array>
-#include <exception>
 
 #include "c/guard.hpp"
 
@@ -8,8 +6,9 @@
 namespace pollux::c {
 namespace {
 
-/// Of fixed size, since the error may be that memory has run out.
-thread_local std::array<char, 1024> error_text{};
+/// It keeps the text alive without a copy, since the error may be that memory has run out.
+thread_local std::exception_ptr last_error;
+thread_local const char* error_text = "";
 thread_local bool error_is_usage = false;
 
 std::size_t write_text(std::string_view from, char* to, std::size_t size) noexcept {
@@ -25,8 +24,9 @@ const char* literal(std::string_view name) noexcept {
 }  // namespace
 
 void note_exception() noexcept {
+  last_error = std::current_exception();
   const auto note = [](const char* text, bool is_usage) {
-    write_text(text, error_text.data(), error_text.size());
+    error_text = text;
     error_is_usage = is_usage;
   };
   try {
@@ -42,7 +42,7 @@ void note_exception() noexcept {
 
 extern "C" {
 
-const char* pollux_error(void) { return error_text.data(); }
+const char* pollux_error(void) { return error_text; }
 
 bool pollux_error_is_usage(void) { return error_is_usage; }
 

@@ -94,6 +94,7 @@ class Arena : public std::enable_shared_from_this<Arena>, Pinned {
   /// In a client's forked child: from now on it gives out nothing and takes nothing back.
   void disown() noexcept { disowned_ = true; }
 
+  [[nodiscard]] bool needs_mapping() const noexcept { return needs_mapping_; }
   /// Whether the port can read a block in place.
   [[nodiscard]] bool is_lendable(const std::byte* block) const noexcept {
     return !needs_mapping_ || block < mapped_end_.load(std::memory_order_relaxed);

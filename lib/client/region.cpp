@@ -12,7 +12,10 @@ namespace pollux::client {
 
 RegionState::RegionState(Attachment attachment, std::span<std::byte> memory, Rights rights)
     : attachment_{std::move(attachment)}, memory_{memory} {
-  add({}, rights, attachment_.channel->arena().make_lendable(memory_, mapping_));
+  channel::Arena& arena = attachment_.channel->arena();
+  // The engine writes with the processor, and mapping costs system calls.
+  const bool spared = rights == Rights::write && arena.needs_mapping();
+  add({}, rights, !spared && arena.make_lendable(memory_, mapping_));
 }
 
 RegionState::RegionState(Attachment attachment, Buffer buffer, Rights rights)
