@@ -1,6 +1,7 @@
 #include "pmd-glue/tap.hpp"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <net/if.h>
 #include <rte_ether.h>
 
@@ -9,6 +10,7 @@
 #include <random>
 
 #include "base/descriptor.hpp"
+#include "pmd-glue/host/machine.hpp"
 #include "base/steering.hpp"
 
 namespace pollux::pmd {
@@ -45,6 +47,9 @@ Quirks prepare_tap(Devargs& devargs, std::size_t max_frame) {
 void check_tap_device(const Devargs& devargs) {
   if (!Descriptor{open("/dev/net/tun", O_RDWR | O_CLOEXEC)}) {
     devargs.fail("cannot open /dev/net/tun: run 'modprobe tun', or give it to this container");
+  }
+  if (!host::Machine{.root = "/"}.has_capability(CAP_NET_ADMIN)) {
+    devargs.fail("this user may not set up interfaces: run as root, or with CAP_NET_ADMIN");
   }
 }
 

@@ -126,8 +126,9 @@ class Bench:
         if probe.layout is Layout.LOOP:
             command = [*self._launch(self.perf, self.cpus), "--", "--loopback", *options]
             return self._run(command, tests)
+        ends = self._ends(self.perf, probe.layout, probe.port, own_mac=probe.own_mac)
         with (
-            self._ends(self.perf, probe.layout, probe.port, own_mac=probe.own_mac) as (server, client),
+            ends as (server, client),
             self._serve([*server, "--address", f"{SERVER_ADDRESS}/24", "--serve", *settings]),
         ):
             addresses = ["--address", f"{CLIENT_ADDRESS}/24", "--peer", SERVER_ADDRESS]

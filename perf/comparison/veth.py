@@ -54,7 +54,8 @@ def veth_pair(*, addressed: bool) -> Iterator[tuple[Namespace, Namespace]]:
     """The server's end and the client's. The kernel has their addresses only if `addressed`."""
     with ExitStack() as stack:
         server, client = (stack.enter_context(namespace()) for _ in range(2))
-        server.ip(f"link add name {INTERFACE} type veth peer name {INTERFACE} netns {client.holder}")
+        peer = f"peer name {INTERFACE} netns {client.holder}"
+        server.ip(f"link add name {INTERFACE} type veth {peer}")
         for end, address in ((server, SERVER_ADDRESS), (client, CLIENT_ADDRESS)):
             end.ip(f"link set dev {INTERFACE} up")
             if addressed:
