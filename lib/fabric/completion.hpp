@@ -1,10 +1,10 @@
 #pragma once
 
 #include <rdma/fi_eq.h>
+#include <boost/circular_buffer.hpp>
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 
 #include <pollux/pollux.hpp>
 
@@ -26,7 +26,7 @@ struct Completion {
 };
 
 /// It grows as needed: each entry stands for an operation that the application has made.
-using Completions = std::deque<Completion>;
+using Completions = boost::circular_buffer<Completion>;
 
 /// Where an operation's ending goes.
 struct Report {
@@ -36,6 +36,7 @@ struct Report {
     completion.entry.op_context = context;
     completion.entry.flags |= flags;
     completion.sources = sources;
+    if (queue->full()) queue->set_capacity(2 * queue->size() + 1);
     queue->push_back(completion);
   }
   void fail(int error, Cause cause = Cause::none) const {

@@ -60,7 +60,8 @@ CompletionQueue::CompletionQueue(Domain& domain, fi_cq_format format, void* cont
   ops = &operations;
 }
 
-ssize_t CompletionQueue::read(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
+[[gnu::flatten]] ssize_t CompletionQueue::read(void* entries, std::size_t count,
+                                               fi_addr_t* sources) noexcept {
   return domain_->locked([&] {
     // Applications read until there is nothing. Polling for that answer would hold up their reply.
     if (!std::exchange(just_emptied_, false) && (completions.empty() || count == 0)) {

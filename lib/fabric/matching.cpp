@@ -6,12 +6,28 @@
 namespace pollux::fabric {
 
 void PostedReceives::add(const Pattern& pattern, const Receive& receive) {
+  index_lone();
+  if (receives_.empty()) {
+    lone_.emplace(pattern, receive);
+  } else {
+    index(pattern, receive);
+  }
+}
+
+void PostedReceives::index_lone() {
+  if (lone_) index(lone_->first, lone_->second);
+  lone_.reset();
+}
+
+void PostedReceives::index(const Pattern& pattern, const Receive& receive) {
   receives_.emplace(Place{pattern, ++count_}, receive);
   ++shapes_[pattern.shape];
   if (!by_context_.empty()) by_context_.emplace(std::pair{receive.report.context, count_}, pattern);
 }
 
 std::optional<Receive> PostedReceives::take(Address source, std::uint64_t tag) {
+  if (lone_ && Pattern::of(lone_->first.shape, source, tag) == lone_->first)
+    return std::exchange(lone_, std::nullopt)->second;
   auto oldest = receives_.end();
   for (const auto& [shape, count] : shapes_) {
     const Pattern pattern = Pattern::of(shape, source, tag);
@@ -33,6 +49,7 @@ Receive PostedReceives::take(Receives::iterator at) {
 }
 
 std::optional<Receive> PostedReceives::take_by_context(void* context) {
+  index_lone();
   if (by_context_.empty()) {
     for (const auto& [place, receive] : receives_)
       by_context_.emplace(std::pair{receive.report.context, place.age}, place.pattern);
@@ -43,6 +60,7 @@ std::optional<Receive> PostedReceives::take_by_context(void* context) {
 }
 
 std::vector<Receive> PostedReceives::take_all(Address source, bool and_any) {
+  index_lone();
   std::vector<Receive> taken;
   for (auto at = receives_.begin(); at != receives_.end();) {
     const auto candidate = at++;

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <memory_resource>
 #include <optional>
 #include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "completion.hpp"
@@ -63,14 +63,17 @@ class PostedReceives {
   [[nodiscard]] std::vector<Receive> take_all(Address source, bool and_any);
 
  private:
-  using Receives = std::pmr::map<Place, Receive>;
+  using Receives = std::map<Place, Receive>;
 
   [[nodiscard]] Receive take(Receives::iterator at);
+  void index(const Pattern& pattern, const Receive& receive);
+  void index_lone();
 
-  std::pmr::unsynchronized_pool_resource memory_;
-  Receives receives_{&memory_};
+  /// Mostly there is only one, and then it needs no index.
+  std::optional<std::pair<Pattern, Receive>> lone_;
+  Receives receives_;
   /// How many there are of each.
-  std::pmr::map<Shape, std::size_t> shapes_{&memory_};
+  std::map<Shape, std::size_t> shapes_;
   /// Made by the first cancellation, and then kept up for as long as any receive waits.
   std::map<std::pair<void*, std::uint64_t>, Pattern> by_context_;
   std::uint64_t count_ = 0;

@@ -62,7 +62,7 @@ void Messenger::peek(const Wanted& wanted, const Report& report, Receives::Fate 
   lost != nullptr ? report.fail(FI_EHOSTUNREACH, lost->cause) : report.fail(FI_ENOMSG);
 }
 
-void Messenger::progress() {
+[[gnu::noinline]] void Messenger::progress() {
   station_.endpoint.poll([this](const Message& message) { on_message(message); },
                          [this](const Event& event) { on_event(event); });
   if (station_.partners.is_backed_up()) [[unlikely]]
