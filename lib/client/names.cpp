@@ -24,8 +24,7 @@ CauseLabel label_of(Cause cause) noexcept {
     case Cause::peer_restarted: return {"peer_restarted", "the peer has restarted"};
     case Cause::flow_dropped: return {"flow_dropped", "the peer gave up on this endpoint"};
     case Cause::frames_lost:
-      return {"frames_lost",
-              "the peer answers, but no data reaches it: the path may need a lower --mtu"};
+      return {"frames_lost", "the peer answers, but no data reaches it, not even in small frames"};
     case Cause::too_large:
       return {"too_large", "the message is larger than the receiver's max_message"};
     case Cause::earlier_failure: return {"earlier_failure", "an earlier send to the peer failed"};

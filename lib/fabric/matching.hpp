@@ -19,7 +19,10 @@ namespace pollux::fabric {
 
 /// What a pattern leaves open.
 struct Shape {
-  friend auto operator<=>(const Shape&, const Shape&) = default;
+  friend bool operator==(const Shape&, const Shape&) = default;
+  friend auto operator<=>(const Shape& left, const Shape& right) noexcept {
+    return std::pair{left.ignored, left.any_source} <=> std::pair{right.ignored, right.any_source};
+  }
 
   std::uint64_t ignored = 0;
   bool any_source = false;

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <exception>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -94,7 +95,7 @@ class Object : public Handle {
 template <class Self, class Handle, class... Arguments>
 int open(Handle** handle, Arguments&&... arguments) noexcept {
   return guarded([&] {
-    *handle = new Self{std::forward<Arguments>(arguments)...};
+    *handle = std::make_unique<Self>(std::forward<Arguments>(arguments)...).release();
     return 0;
   });
 }

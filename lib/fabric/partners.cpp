@@ -36,8 +36,8 @@ bool Partners::submit(const Partner& partner, Bytes head, Bytes body,
   Status status = Status::ok;
   if (notified == OperationId::none && head.size() + body.size() <= kLargestJoined) {
     std::array<std::byte, kLargestJoined> room;
-    const auto end = std::ranges::copy(body, std::ranges::copy(head, room.begin()).out).out;
-    status = endpoint_->try_send(peer, Bytes{room.begin(), end});
+    std::ranges::copy(body, std::ranges::copy(head, room.begin()).out);
+    status = endpoint_->try_send(peer, Bytes{room}.first(head.size() + body.size()));
   } else {
     status = endpoint_->try_send(
         peer, std::array{head, body},

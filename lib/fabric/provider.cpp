@@ -44,12 +44,12 @@ Home Home::start() {
   const Settings settings = read_settings();
   if (settings.eal.empty() && settings.interface.empty()) return {Node::start(settings), false};
   // DPDK starts only once, and the application may open another domain after closing this one.
-  static const Node kLaunched = Node::launch(settings);
+  static const Node launched = Node::launch(settings);
   int zero_copy = 1;
   if (fi_param_get_bool(&provider, "zero_copy", &zero_copy) == -FI_EINVAL) {
     throw UsageError{"FI_POLLUX_ZERO_COPY is neither true nor false: give 1 or 0"};
   }
-  return {kLaunched, zero_copy != 0};
+  return {launched, zero_copy != 0};
 }
 
 }  // namespace pollux::fabric

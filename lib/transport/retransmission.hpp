@@ -126,7 +126,10 @@ class Retransmission : Pinned {
  private:
   /// Orders transmissions. Frames that left together share a time.
   struct Departure {
-    friend auto operator<=>(const Departure&, const Departure&) = default;
+    friend bool operator==(const Departure&, const Departure&) = default;
+    friend auto operator<=>(const Departure& left, const Departure& right) noexcept {
+      return left.at != right.at ? left.at <=> right.at : left.seq <=> right.seq;
+    }
 
     Instant at;
     Seq seq;

@@ -63,7 +63,8 @@ void use_every_service(Node here, Node there) {
   const std::string large = noise(5001);
   Buffer buffer = sender.allocate(large.size());
   std::ranges::copy(as_bytes(large), buffer.bytes().begin());
-  REQUIRE(sender.send(peer, std::move(buffer)) == Status::ok);
+  const Status status = sender.send(peer, std::move(buffer));
+  REQUIRE(status == Status::ok);
   CHECK(await_text(receiver) == large);
   const Region region = receiver.region(receiver.allocate(8), Rights::atomic);
   REQUIRE(sender.fetch_add({peer, region.key(), 0}, 1) == Status::ok);

@@ -95,7 +95,7 @@ TEST_CASE("a datagram of any length crosses in each framing", "[interface]") {
     const test::Frame payload = test::pattern(size);
     pmd::Packet frame = from.send(kNear, payload);
     frame.resize(std::max(frame.size(), kSmallestFrame));
-    REQUIRE(to.take(std::move(frame)) == payload);
+    REQUIRE(to.take(to.pool.copy(frame)) == payload);
   }
   CHECK((to.last.route.address() == Address{kHere, 7001}));
   CHECK(to.last.route.local_port == 7000);
@@ -111,7 +111,7 @@ TEST_CASE("a raw frame has no IP or UDP, and any flipped bit spoils its CRC", "[
   for (std::size_t bit = sizeof(EthernetHeader) * 8; bit < frame.size() * 8; ++bit) {
     pmd::Packet damaged = to.pool.copy(frame);
     damaged.bytes()[bit / 8] ^= std::byte{1} << bit % 8;
-    REQUIRE(!to.take(std::move(damaged)));
+    REQUIRE(!to.take(to.pool.copy(damaged)));
   }
   // The check value that CRC catalogues give for CRC-32C.
   CHECK(test::make_chain(to.pool, as_bytes("..123456789"), 5).crc_from(2) == 0xe3069283);
@@ -155,7 +155,7 @@ TEST_CASE("a device completes the checksum that it is asked for", "[interface]")
   REQUIRE((frame.mbuf()->ol_flags & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_UDP_CKSUM);
   const auto udp = frame.bytes().subspan(std::size_t{frame.mbuf()->l2_len} + frame.mbuf()->l3_len);
   store(&udp[offsetof(UdpHeader, checksum)], Big16{checksum_of(udp)});
-  CHECK(to.take(std::move(frame)) == payload);
+  CHECK(to.take(to.pool.copy(frame)) == payload);
 }
 
 TEST_CASE("a device's word on a checksum counts only if it was asked for", "[interface]") {

@@ -30,7 +30,8 @@ class RecordedLink : pmd::Link, Clock {
 
   void deliver(pmd::Packet packet) {
     arriving_ = std::move(packet);
-    REQUIRE(recorder_.receive({&packet, 1}) == 1);
+    pmd::Packet received;
+    REQUIRE(recorder_.receive({&received, 1}) == 1);
   }
 
   [[nodiscard]] std::vector<test::Frame> read_all() {

@@ -27,7 +27,8 @@ void check_traffic(Endpoint& sender, Endpoint& receiver, Frame& large) {
   }
   Buffer buffer = sender.allocate(large.size());
   std::ranges::copy(large, buffer.data());
-  REQUIRE(sender.send(peer, std::move(buffer)) == Status::ok);
+  const Status status = sender.send(peer, std::move(buffer));
+  REQUIRE(status == Status::ok);
   check_arrives(receiver, large);
 
   Region region = sender.region(large);
@@ -59,7 +60,8 @@ TEST_CASE("engines on two cards find each other and exchange messages", "[traffi
       settings.offload != Offload::off && settings.encapsulation == Encapsulation::udp;
   for (const Card& card : cards) {
     CHECK(card.isolated);
-    CHECK(card.abuses == std::vector<std::string>{});
+    CAPTURE(card.abuses);
+    CHECK(card.abuses.empty());
     CHECK(card.lent_bytes_sent > large.size() * 3 / 2);
     CHECK(card.keys.empty());
     CHECK((card.checksums_added != 0) == offloads);
