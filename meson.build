@@ -33,6 +33,9 @@ dpdk = declare_dependency(dependencies: [
 fmt = dependency('fmt', include_type: 'system')
 json = dependency('nlohmann_json', include_type: 'system')
 libfabric = dependency('libfabric', include_type: 'system')
+# Only for tests and measurements: `config/bootstrap --ci` and `--peers` install it.
+open_mpi = dependency('ompi-c', required: false, include_type: 'system')
+mpi = declare_dependency(dependencies: open_mpi, compile_args: '-DOMPI_SKIP_MPICXX')
 sodium = dependency('libsodium')
 spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')

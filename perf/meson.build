@@ -3,6 +3,7 @@ perf_includes = include_directories('..')
 
 subdir('floor')
 subdir('interfaces')
+subdir('mpi')
 subdir('peers')
 subdir('pollux-perf')
 subdir('simulate')

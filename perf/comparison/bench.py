@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .error import BenchError
 from .peers import Peer
-from .veth import CLIENT_ADDRESS, INTERFACE, SERVER_ADDRESS, veth_pair
+from .veth import CLIENT_ADDRESS, INTERFACE, OTHER_INTERFACE, SERVER_ADDRESS, veth_loop, veth_pair
 
 Figures = dict[str, float]
 
@@ -26,6 +26,7 @@ MAP_HUGETLB = 0x40000
 GRACE_SECONDS = 60
 MEMIF_BUFFER = 2048
 CACHE_LINE = 64
+MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
 
 
 class Port(Enum):
@@ -69,7 +70,36 @@ class Pollux:
     own_mac: bool = False
 
 
-Probe = Floor | Pollux | Peer
+class Carrier(Enum):
+    """What takes an MPI program's messages."""
+
+    POLLUX = "MPI"
+    COPYING = "copy"  # Pollux, with FI_POLLUX_ZERO_COPY=0.
+    TCP = "TCP"
+
+
+@dataclass(frozen=True)
+class Mpi:
+    """A run of pollux-mpi-ping under Open MPI. On Pollux, each rank launches an inline engine."""
+
+    size: int
+    carrier: Carrier = Carrier.POLLUX
+    port: Port = Port.MEMIF
+
+    @property
+    def components(self) -> str:
+        if self.carrier is Carrier.TCP:
+            return "--mca pml ob1 --mca btl self,tcp --mca btl_tcp_if_include lo"
+        return "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include pollux --mca btl self"
+
+
+Probe = Floor | Pollux | Peer | Mpi
+
+
+def memif_pair(devargs: str = "") -> list[str]:
+    """The two ends of a new link."""
+    link = f"socket=pollux-compare-{secrets.token_hex(8)}{devargs}"
+    return [f"net_memif0,role={role},{link}" for role in ("server", "client")]
 
 
 def has_hugepages() -> bool:
@@ -100,6 +130,8 @@ class Bench:
     def run(self, probe: Probe) -> Figures:
         if isinstance(probe, Peer):
             return self._run_peer(probe)
+        if isinstance(probe, Mpi):
+            return self._run_mpi(probe)
         if isinstance(probe, Pollux):
             return self.run_series(probe, 1)[0]
         options = f"--frame {probe.frame} --seconds {self.seconds} {probe.options}".split()
@@ -148,10 +180,40 @@ class Bench:
                 with self._serve(client) as caller:
                     return peer.read(self._output(caller))
 
+    def _run_mpi(self, probe: Mpi) -> Figures:
+        program = self.build / "perf/mpi/pollux-mpi-ping"
+        provider = self.build / "lib/fabric/libpollux-fi.so"
+        for needed in (program, provider, Path(shutil.which("mpirun") or "/usr/bin/mpirun")):
+            if not needed.is_file():
+                raise BenchError(
+                    f"{needed} is missing: run config/bootstrap --peers and config/build"
+                )
+        on_veth = probe.port is not Port.MEMIF
+        ports = memif_pair() if not on_veth else [
+            probe.port.value.replace(INTERFACE, each) for each in (INTERFACE, OTHER_INTERFACE)
+        ]
+        command = [*MPIRUN.split(), *probe.components.split()]
+        for cpu, port, address in zip(self.cpus, ports, (SERVER_ADDRESS, CLIENT_ADDRESS)):
+            engine = " ".join([*self._eal([cpu]), f"--vdev={port} -- --address {address}/24"])
+            command += [
+                "-n", "1", "taskset", "-c", str(cpu), "env",
+                f"FI_PROVIDER_PATH={provider.parent.resolve()}", f"FI_POLLUX_ARGS={engine}",
+                f"FI_POLLUX_ZERO_COPY={int(probe.carrier is not Carrier.COPYING)}",
+                str(program), "--size", str(probe.size), "--seconds", str(self.seconds), ":",
+            ]
+        command.pop()
+        if not on_veth:
+            return self._run(command)[0]
+        with veth_loop() as both:
+            return self._run(both.enter(command))[0]
+
     def _launch(self, program: Path, cpus: list[int]) -> list[str]:
+        return [str(program), *self._eal(cpus)]
+
+    def _eal(self, cpus: list[int]) -> list[str]:
         lcores = ",".join(f"{lcore}@{cpu}" for lcore, cpu in enumerate(cpus))
         memory = "--in-memory" if self.hugepages else f"--no-huge --no-shconf -m {MEMORY_MIB}"
-        return [str(program), f"--lcores={lcores}", "--no-pci", "--no-telemetry", *memory.split()]
+        return [f"--lcores={lcores}", "--no-pci", "--no-telemetry", *memory.split()]
 
     @contextmanager
     def _ends(
@@ -164,10 +226,9 @@ class Bench:
             for cpu in self.cpus
         ]
         if port is Port.MEMIF:
-            link = f"socket=pollux-compare-{secrets.token_hex(8)}{memif_devargs}"
             yield [
-                [*launch, f"--vdev=net_memif0,role={role},{link}", "--"]
-                for role, launch in zip(("server", "client"), launches)
+                [*launch, f"--vdev={end}", "--"]
+                for end, launch in zip(memif_pair(memif_devargs), launches)
             ]
             return
         macs = [f",mac=02:00:00:00:00:0{host}" if own_mac else "" for host in (1, 2)]

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
 
-from .bench import Bench, Pollux
+from .bench import Bench, Mpi, Pollux
 from .error import BenchError
 from .method import FAST_BELOW_US, Outcome, compare
 from .peers import Peer
@@ -20,6 +20,7 @@ LEGEND = (
     "raw: the same port with no protocol; pair: Pollux with a core for each process;\n"
     "loop: with one for the application and one that polls; attached: loop, through polluxd.\n"
     "Ports are memif, or on veth where a row names its driver. rxd: libfabric's udp;ofi_rxd.\n"
+    "In MPI's rows, TCP is Open MPI on loopback, and copy is FI_POLLUX_ZERO_COPY=0.\n"
     f"state: the machine is fast while a raw round trip takes under {FAST_BELOW_US} us."
 )
 
@@ -42,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="perf/compare",
         description="Measures Pollux on memif, with the raw port before and after each run, "
         "and shows the median ratios beside their targets. A missed target is not a failure. "
-        "The set 'veth' is on af_packet and af_xdp, and runs only if asked for: it needs root, "
+        "The sets 'veth' and 'mpi' run only if asked for: they need root for their veth pairs, "
         "and the packages of config/bootstrap --peers.",
         epilog=" ".join(
             f"The set '{name}': {', '.join(row.name for row in rows)}."
@@ -77,11 +78,15 @@ def describe_target(outcome: Outcome) -> str:
     quantity, target = outcome.row.quantity, outcome.row.target
     if target is None:
         return "-"
+    if target.excess:
+        return f"+{target.bound(outcome.state):g} {quantity.unit}"
     text = f"{'<=' if quantity.lower_is_better else '>='} {target.bound(outcome.state):g}"
     return f"{text} {quantity.unit}" if target.absolute else text
 
 
 def describe_reference(row: Row) -> str:
+    if isinstance(row.reference, Mpi):
+        return str(row.reference.carrier.value)
     if isinstance(row.reference, Peer):
         return str(row.reference.stack.value)
     return row.reference.layout.name.lower() if isinstance(row.reference, Pollux) else "raw"
@@ -113,8 +118,9 @@ def json_row(outcome: Outcome) -> dict[str, object]:
         "pollux": outcome.value,
         "reference": outcome.reference,
         "ratio": outcome.ratio,
+        "excess": outcome.excess,
         "target": target.bound(outcome.state) if target else None,
-        "target_is_ratio": not target.absolute if target else None,
+        "target_is_ratio": not (target.absolute or target.excess) if target else None,
         "verdict": outcome.verdict,
     }
 

@@ -51,6 +51,7 @@ class Outcome:
     value: float
     reference: float | None = None
     ratio: float | None = None
+    excess: float | None = None
 
     @property
     def verdict(self) -> str:
@@ -59,6 +60,8 @@ class Outcome:
         if self.row.target is None:
             return ""
         figure = self.value if self.row.target.absolute or self.ratio is None else self.ratio
+        if self.row.target.excess and self.excess is not None:
+            figure = self.excess
         bound = self.row.target.bound(self.state)
         met = figure <= bound if self.row.quantity.lower_is_better else figure >= bound
         return "met" if met else "missed"
@@ -91,6 +94,7 @@ def summarise(row: Row, state: State | None, rounds: list[Round]) -> Outcome:
         value=median(each.value for each in rounds),
         reference=median(each.reference for each in rounds),
         ratio=median(each.value / each.reference for each in rounds),
+        excess=median(each.value - each.reference for each in rounds),
     )
 
 

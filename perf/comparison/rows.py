@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from .bench import Figures, Floor, Layout, Pollux, Port, Probe
+from .bench import Carrier, Figures, Floor, Layout, Mpi, Pollux, Port, Probe
 from .peers import Peer, Stack
 
 KIB = 1 << 10
@@ -32,6 +32,8 @@ class Target:
     slow: float
     # It bounds Pollux's own figure, and not the ratio.
     absolute: bool = False
+    # It bounds by how much Pollux's figure is above the reference's.
+    excess: bool = False
 
     def bound(self, state: State | None) -> float:
         return self.slow if state is State.SLOW else self.fast
@@ -42,7 +44,7 @@ class Row:
     name: str
     title: str
     quantity: Quantity
-    subject: Pollux
+    subject: Pollux | Mpi
     # Empty for what does not depend on the machine's speed.
     reference: Probe | None
     target: Target | None = None
@@ -58,6 +60,15 @@ def copies(figures: Figures) -> float:
     return round(figures["bytes_copied"] / (figures["delivered"] * figures["size"]), 3)
 
 
+def ping_pong_goodput(figures: Figures) -> float:
+    """A message's bits over half a round trip. The raw port and rxd give theirs as it is."""
+    if "size" not in figures:
+        return figures["goodput_gbps"]
+    return figures["size"] * 8e-3 / (figures["rtt_p50_us"] / 2)
+
+
+ONE_WAY = Quantity("us", lambda figures: figures["rtt_p50_us"] / 2, lower_is_better=True)
+PING_PONG = Quantity("Gb/s", ping_pong_goodput)
 ROUND_TRIP = Quantity("us", lambda figures: figures["rtt_p50_us"], lower_is_better=True)
 RATE = Quantity("M/s", lambda figures: rate(figures) / 1e6)
 TIME_EACH = Quantity("ns", lambda figures: 1e9 / rate(figures), lower_is_better=True)
@@ -234,6 +245,7 @@ def veth_row(port: Port, measure: str, against: Floor | Stack, bound: float | No
 
 
 def with_own_mac(row: Row) -> Row:
+    assert isinstance(row.subject, Pollux)
     subject = replace(row.subject, own_mac=True)
     return replace(row, name=f"{row.name}-mac", title=f"{row.title}, mac=", subject=subject)
 
@@ -261,9 +273,38 @@ VETH = (
     ),
 )
 
+
+def mpi_veth_rows(port: Port) -> list[Row]:
+    driver = port.name.lower()
+    row = Row(
+        f"mpi-{driver}", f"MPI on {driver}: 1 MiB", PING_PONG,
+        Mpi(MIB, port=port), replace(raw_bulk(MIB), port=port), Target(0.85, 0.85),
+    )
+    rxd = Peer(Stack.RXD, "latency", MIB)
+    return [row, replace(row, name=f"{row.name}-rxd", reference=rxd, target=None)]
+
+
+MPI = (
+    Row("mpi-tcp", "MPI: one way, 32 B", ONE_WAY, Mpi(32), Mpi(32, Carrier.TCP), Target(0.2, 0.2)),
+    Row(
+        "mpi-latency", "MPI: one way, 32 B", ONE_WAY,
+        Mpi(32), Pollux(Layout.PAIR, LATENCY), Target(0.15, 0.15, excess=True),
+    ),
+    Row(
+        "mpi-goodput", "MPI: 1 MiB", PING_PONG,
+        Mpi(MIB), Pollux(Layout.PAIR, f"--test latency --size {MIB}"), Target(0.91, 0.91),
+    ),
+    Row(
+        "mpi-zero-copy", "MPI: 1 MiB", PING_PONG,
+        Mpi(MIB), Mpi(MIB, Carrier.COPYING), Target(1.2, 1.2),
+    ),
+    *mpi_veth_rows(Port.AF_PACKET),
+    *mpi_veth_rows(Port.AF_XDP),
+)
+
 SETS = {
     "small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST, "daemon": DAEMON,
-    "veth": VETH,
+    "veth": VETH, "mpi": MPI,
 }
 # Those that any user can run.
 ROWS = (*SMALL, *BULK, *MODES, *MULTICAST, *DAEMON)

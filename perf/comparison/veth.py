@@ -9,6 +9,7 @@ from pathlib import Path
 from .error import BenchError
 
 INTERFACE = "wire"
+OTHER_INTERFACE = "wire2"
 SERVER_ADDRESS = "192.0.2.1"
 CLIENT_ADDRESS = "192.0.2.2"
 TCP_LISTEN = "0A"
@@ -62,3 +63,16 @@ def veth_pair(*, addressed: bool) -> Iterator[tuple[Namespace, Namespace]]:
                 end.ip("link set dev lo up")
                 end.ip(f"address add {address}/24 dev {INTERFACE}")
         yield server, client
+
+
+@contextmanager
+def veth_loop() -> Iterator[Namespace]:
+    """Both ends in one namespace, for ranks, which must reach mpirun on its loopback."""
+    with namespace() as both:
+        # af_packet names its fan-out group by process id XOR interface index. With neighbouring
+        # indices, two ranks would often choose the same, and the second would fail.
+        peer = f"peer name {OTHER_INTERFACE} index {2 + (1 << 15)}"
+        both.ip(f"link add name {INTERFACE} index 2 type veth {peer}")
+        for interface in ("lo", INTERFACE, OTHER_INTERFACE):
+            both.ip(f"link set dev {interface} up")
+        yield both
