@@ -103,6 +103,7 @@ bool AddressVector::remove(fi_addr_t number) {
   auto entry = numbers_.equal_range(*address).first;
   while (entry->second != number) ++entry;
   numbers_.erase(entry);
+  if (numbers_.contains(*address)) return true;
   for (Endpoint* const endpoint : endpoints) endpoint->messenger().forget(*address);
   return true;
 }

@@ -18,6 +18,8 @@ struct Completion {
   /// Of a received message, and where to look up its number if the endpoint wants that.
   Address source;
   const AddressVector* sources = nullptr;
+  /// The answer when there is nowhere to look.
+  fi_addr_t source_number = FI_ADDR_NOTAVAIL;
   /// 0, or an `FI_E` number.
   int error = 0;
   Cause cause = Cause::none;
@@ -32,7 +34,8 @@ using Completions = boost::circular_buffer<Completion>;
 struct Report {
   void deliver(Completion completion) const {
     // Open MPI gives some sends no context, and crashes on an error without one.
-    if (!wanted && (completion.error == 0 || context == nullptr)) return;
+    if (!wanted && (completion.error == 0 || (context == nullptr && (flags & FI_RECV) == 0)))
+      return;
     completion.entry.op_context = context;
     completion.entry.flags |= flags;
     completion.sources = sources;

@@ -81,7 +81,7 @@ ssize_t CompletionQueue::take(std::byte* entries, std::size_t count, fi_addr_t* 
     if (sources != nullptr)
       sources[taken] = completion.sources != nullptr
                            ? completion.sources->number_of(completion.source)
-                           : FI_ADDR_NOTAVAIL;
+                           : completion.source_number;
     completions.pop_front();
   }
   just_emptied_ = completions.empty();
@@ -126,8 +126,12 @@ int CompletionQueue::nap() noexcept {
       const auto held = domain_->lock();
       for (Endpoint* const endpoint : endpoints) {
         pollux::Endpoint& own = endpoint->messenger().endpoint();
-        if (!own.arm()) return 0;
-        watched.push_back({.fd = own.fd(), .events = POLLIN});
+        try {
+          if (!own.arm()) return 0;
+          watched.push_back({.fd = own.fd(), .events = POLLIN});
+        } catch (const Error&) {
+          // Without a daemon there is no descriptor. The next read tells of that loss.
+        }
       }
     }
     poll(watched.data(), watched.size(), kNapMilliseconds);

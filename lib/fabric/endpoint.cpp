@@ -91,8 +91,9 @@ Endpoint::~Endpoint() {
     // The vector may be closed before these are read.
     if (receiving_.queue && addresses_) {
       for (Completion& completion : (*receiving_.queue)->completions) {
-        if ((*addresses_)->endpoints.empty() && completion.sources == &**addresses_)
-          completion.sources = nullptr;
+        if (completion.sources != &**addresses_) continue;
+        completion.source_number = completion.sources->number_of(completion.source);
+        completion.sources = nullptr;
       }
     }
     return 0;
@@ -218,6 +219,7 @@ ssize_t Endpoint::cancel(void* context) noexcept {
 }
 
 void Endpoint::on_inserted(Address address) {
+  messenger_.remember(address);
   if (watches_all_) messenger_.watch(address);
 }
 

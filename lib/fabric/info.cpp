@@ -137,13 +137,14 @@ fi_info* describe(const fi_info& hints, std::uint32_t version, std::optional<Add
                         .mr_iov_limit = 1,
                         .caps = kReach};
   fi_fabric_attr fabric{.name = const_cast<char*>(kName)};
+  // Zeros leave the choice to the engine.
   sockaddr_in own = name_of(source.value_or(Address{}));
   sockaddr_in other = name_of(destination.value_or(Address{}));
   const fi_info info{.caps = capabilities,
                      .addr_format = FI_SOCKADDR_IN,
-                     .src_addrlen = source ? sizeof own : 0,
+                     .src_addrlen = sizeof own,
                      .dest_addrlen = destination ? sizeof other : 0,
-                     .src_addr = source ? &own : nullptr,
+                     .src_addr = &own,
                      .dest_addr = destination ? &other : nullptr,
                      .tx_attr = &sending,
                      .rx_attr = &receiving,

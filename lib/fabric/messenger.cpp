@@ -75,7 +75,8 @@ void Messenger::peek(const Wanted& wanted, const Report& report, Receives::Fate 
 
 void Messenger::on_message(const Message& message) {
   const auto head = read_part<Head>(message, 0);
-  if (message.size() < sizeof head || head.version != kProtocolVersion) [[unlikely]]
+  if (message.size() < sizeof head || head.version != kProtocolVersion ||
+      (head.kind == Kind::offer && message.size() != sizeof head + sizeof(Offer))) [[unlikely]]
     return;
   Partner& from = station_.partners.at(message.peer().address());
   if (const Incarnation known = std::exchange(from.incarnation, message.peer().incarnation());
@@ -107,6 +108,7 @@ void Messenger::on_event(const Event& event) {
   if (event.kind == Event::Kind::completed || event.kind == Event::Kind::failed) {
     // A failure can overtake the peer's last messages, so its loss waits for `peer_dead`, which
     // cannot.
+    farewells_.erase(OperationId{event.tag});
     sends_.on_ending(event);
     transfers_.on_ending(event);
   } else if (event.kind == Event::Kind::peer_dead) {
@@ -134,11 +136,14 @@ void Messenger::lose(Partner& partner, Life how, Cause cause) {
   const bool all_submitted = partner.backlog.empty();
   partner.backlog.clear();
   if (how == Life::dead) dead_.push_back(&partner);
-  const std::size_t failed = sends_.fail_all(partner, how == Life::left && all_submitted) +
-                             transfers_.fail_all(partner) +
-                             receives_.fail_all(partner, how == Life::dead && needs_everyone_);
+  const std::size_t failed =
+      sends_.fail_all(partner, how == Life::left && all_submitted) + transfers_.fail_all(partner) +
+      receives_.fail_all(partner, how == Life::dead && needs_everyone_ && !partner.is_forgotten);
   // MPI says only "internal error".
   if (failed != 0 && how == Life::dead) tell_of(partner);
+  // The watch would go on to report a death, perhaps when a successor is in use.
+  if (how == Life::left) static_cast<void>(station_.endpoint.unwatch(Peer{partner.address}));
+  if (partner.is_forgotten) forget(partner.address);
 }
 
 void Messenger::revive(Partner& partner) noexcept {
@@ -149,7 +154,9 @@ void Messenger::revive(Partner& partner) noexcept {
 }
 
 void Messenger::forget(Address address) {
-  if (Partner& partner = station_.partners.at(address); partner.is_gone()) {
+  Partner& partner = station_.partners.at(address);
+  partner.is_forgotten = partner.life == Life::alive;
+  if (partner.is_gone()) {
     revive(partner);
     partner.incarnation = Incarnation::any;
   }
@@ -157,18 +164,25 @@ void Messenger::forget(Address address) {
 
 void Messenger::close() {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point deadline = Clock::now() + kCloseTimeout;
   const auto progress_while = [&](auto unfinished) {
+    const Clock::time_point deadline = Clock::now() + kCloseTimeout;
     for (progress(); unfinished() && !daemon_ && Clock::now() < deadline; progress()) {
       static_cast<void>(station_.endpoint.wait(std::chrono::milliseconds{1}));
     }
   };
   progress_while([this] { return sends_.holds_injected(); });
   for (auto& [address, partner] : station_.partners.all()) {
-    if (partner.life == Life::alive && address != station_.endpoint.address())
-      station_.partners.send(partner, {.kind = Kind::farewell});
+    if (partner.life != Life::alive || address == station_.endpoint.address()) continue;
+    const OperationId id = station_.next_id();
+    farewells_.emplace(id, &partner);
+    station_.partners.send(partner, {.kind = Kind::farewell}, {}, id);
   }
-  progress_while([this] { return station_.partners.is_backed_up(); });
+  // The news that an endpoint has closed would overtake what it still has to send.
+  progress_while([this] {
+    std::erase_if(farewells_,
+                  [](const auto& farewell) { return farewell.second->life != Life::alive; });
+    return !farewells_.empty();
+  });
 }
 
 }  // namespace pollux::fabric

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <unordered_map>
+#include <vector>
 
 #include "receives.hpp"
 #include "sends.hpp"
@@ -45,8 +47,11 @@ class Messenger {
 
   /// Has a death at this address noticed, though no operation names it.
   void watch(Address address) { station_.partners.introduce(station_.partners.at(address)); }
-  /// The application knows that whoever was there has gone. The address may be used again.
+  /// The application is done with whoever is there. Once that has gone, the address may be used
+  /// again.
   void forget(Address address);
+  /// It has a use for the address again.
+  void remember(Address address) { station_.partners.at(address).is_forgotten = false; }
   /// Sends what the application believes sent, and tells the partners. Nothing may follow.
   void close();
 
@@ -65,6 +70,8 @@ class Messenger {
   bool needs_everyone_;
   /// The dead that the application has not forgotten.
   std::vector<const Partner*> dead_;
+  /// Those that have yet to arrive.
+  std::unordered_map<OperationId, const Partner*> farewells_;
   /// Once the daemon has gone, it stands for everyone.
   std::optional<Partner> daemon_;
 };

@@ -25,6 +25,8 @@ struct Partner {
   Incarnation incarnation = Incarnation::any;
   Life life = Life::unmet;
   Cause cause = Cause::none;
+  /// The application has given it up while it lived, so its end is no news.
+  bool is_forgotten = false;
   /// The cost of our messages that it may not have matched yet.
   std::size_t unmatched = 0;
   /// The cost of its messages that we have matched, and not yet told it of.

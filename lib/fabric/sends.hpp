@@ -42,8 +42,7 @@ class Sends {
   void on_done(const Partner& from, OperationId id);
   void on_ending(const Event& event);
   /// Returns how many it failed. One that has left in good order may have acknowledged the eager
-  /// ones,
-  /// which then end by their own events.
+  /// ones, which then end by their own events.
   std::size_t fail_all(const Partner& to, bool has_left);
 
   [[nodiscard]] bool has_chunks() const noexcept { return !requested_.empty(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <span>
 
@@ -27,7 +28,9 @@ struct Station {
   pollux::Endpoint endpoint;
   Partners partners{endpoint};
   bool works_in_place;
-  std::uint64_t operations = 0;
+  /// From the clock, so that a late answer to a predecessor at this address names none of ours.
+  std::uint64_t operations =
+      static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count());
 };
 
 }  // namespace pollux::fabric

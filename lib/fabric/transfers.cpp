@@ -14,22 +14,30 @@ void Transfers::start(Partner& from, const Offer& offer, std::span<std::byte> bu
   Region& region = at->second.region;
   if (offer.key != RegionKey::none) region = station_->expose(buffer, Rights::write);
   if (region.key() == RegionKey::none) {
-    station_->partners.send(from, {.kind = Kind::request},
-                            bytes_of(Request{offer.send, id, buffer.size()}));
+    request_chunks(id, at->second);
   } else {
     unstarted_[&from].push_back(id);
     start_gets();
   }
 }
 
+void Transfers::request_chunks(OperationId id, Transfer& transfer) {
+  transfer.region.close();
+  station_->partners.send(*transfer.from, {.kind = Kind::request},
+                          bytes_of(Request{transfer.offer.send, id, transfer.buffer.size()}));
+}
+
 void Transfers::start_gets() {
   const auto is_started = [this](OperationId id) {
     const auto found = transfers_.find(id);
     if (found == transfers_.end()) return true;
-    const Transfer& transfer = found->second;
-    return station_->endpoint.try_get({Peer{transfer.from->address}, transfer.offer.key},
-                                      transfer.region.slice(),
-                                      {.tag = static_cast<std::uint64_t>(id)}) == Status::ok;
+    Transfer& transfer = found->second;
+    const Status status = station_->endpoint.try_get(
+        {Peer{transfer.from->address}, transfer.offer.key}, transfer.region.slice(),
+        {.tag = static_cast<std::uint64_t>(id)});
+    if (status == Status::would_block) return false;
+    if (status != Status::ok) request_chunks(id, transfer);
+    return true;
   };
   for (auto at = unstarted_.begin(); at != unstarted_.end();) {
     std::deque<OperationId>& ids = at->second;
@@ -50,8 +58,9 @@ void Transfers::on_chunk(const Partner& from, OperationId id, const Message& mes
 
 void Transfers::on_ending(const Event& event) {
   const auto found = transfers_.find(OperationId{event.tag});
-  if (found != transfers_.end())
-    end(found, event.kind == Event::Kind::failed ? FI_EHOSTUNREACH : 0, event.cause);
+  if (found == transfers_.end()) return;
+  // A sender that lives still waits to hear from us. The loss of one that does not is yet to come.
+  event.kind == Event::Kind::failed ? request_chunks(found->first, found->second) : end(found);
 }
 
 std::size_t Transfers::fail_all(const Partner& from) {

@@ -40,6 +40,7 @@ class Transfers {
   };
   using Table = std::unordered_map<OperationId, Transfer>;
 
+  void request_chunks(OperationId id, Transfer& transfer);
   void end(Table::iterator at, int error = 0, Cause cause = Cause::none);
 
   Station* station_;

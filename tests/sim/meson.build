@@ -11,6 +11,7 @@ sim_sources = files(
   'groups_test.cpp',
   'liveness_test.cpp',
   'messages_test.cpp',
+  'messenger_test.cpp',
   'model_test.cpp',
   'modes_test.cpp',
   'network_test.cpp',
@@ -21,8 +22,15 @@ sim_sources = files(
   'wire_test.cpp',
 )
 
+messenger = static_library('messenger', messenger_sources,
+  dependencies: [pollux, libfabric],
+  override_options: ['optimization=1'],
+  build_by_default: false,
+)
+
 test_programs += executable('sim', sim_sources,
   link_whole: allocations,
+  link_with: messenger,
   dependencies: [catch2_main, experiments, random_trials, simulator],
   kwargs: test_program + {'cpp_pch': 'pch/sim.hpp'},
 )

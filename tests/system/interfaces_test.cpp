@@ -37,6 +37,14 @@ TEST_CASE("the Asio adapter works in every way to run") { check_in_every_way("[a
 
 TEST_CASE("the C API works in every way to run") { check_in_every_way("[c]"); }
 
+TEST_CASE("the libfabric API works launched and attached", "[fabric]") {
+  const Ending ending = run({FABRIC_TESTS});
+
+  INFO(ending.output << ending.errors);
+  CHECK(ending.status == 0);
+  CHECK_THAT(ending.output, Catch::Contains("All tests passed"));
+}
+
 TEST_CASE("the Asio example echoes to the C example", "[memif]") {
   const Memif link;
   Process server{link.command(ASIO_ECHO_SERVER, End::server, "")};

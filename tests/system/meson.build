@@ -3,6 +3,7 @@ watchdog_peer = executable('watchdog_peer', 'watchdog_peer.cpp',
   build_by_default: false,
 )
 
+subdir('fabric')
 subdir('guest')
 subdir('interfaces')
 subdir('mlx5')
@@ -40,6 +41,7 @@ test_programs += executable('system',
     '-DC_ECHO_CLIENT="@0@"'.format(c_echo_client.full_path()),
     '-DPOLLUXD="@0@"'.format(polluxd.full_path()),
     '-DINTERFACE_TESTS="@0@"'.format(interface_tests.full_path()),
+    '-DFABRIC_TESTS="@0@"'.format(fabric_tests.full_path()),
     '-DMLX5_TESTS="@0@"'.format(mlx5_tests.full_path()),
     '-DKV_SERVER="@0@"'.format(kv_server.full_path()),
     '-DKV_CLIENT="@0@"'.format(kv_client.full_path()),
@@ -51,7 +53,7 @@ test_programs += executable('system',
   ],
   link_depends: [
     pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client, watchdog_peer,
-    asio_echo_server, c_echo_client, interface_tests, mlx5_tests, polluxd,
+    asio_echo_server, c_echo_client, fabric_tests, interface_tests, mlx5_tests, polluxd,
     publisher, subscriber, lender,
     pollux_tool, pollux_idle, daemon_client,
   ],
