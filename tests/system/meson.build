@@ -7,6 +7,7 @@ subdir('fabric')
 subdir('guest')
 subdir('interfaces')
 subdir('mlx5')
+subdir('mpi')
 
 daemon_client = executable('daemon_client', 'daemon_client.cpp',
   dependencies: pollux,
@@ -24,6 +25,7 @@ test_programs += executable('system',
   'guest/guest.cpp', 'pci_test.cpp', 'hardware_test.cpp',
   'daemon.cpp', 'rogue.cpp',
   'daemon_end_test.cpp', 'daemon_rogue_test.cpp', 'daemon_start_test.cpp', 'daemon_use_test.cpp',
+  'mpi_test.cpp',
   cpp_args: [
     '-DDAEMON_CLIENT="@0@"'.format(daemon_client.full_path()),
     '-DBOOT_GUEST="@0@"'.format(meson.current_source_dir() / 'guest/boot'),
@@ -43,6 +45,7 @@ test_programs += executable('system',
     '-DINTERFACE_TESTS="@0@"'.format(interface_tests.full_path()),
     '-DFABRIC_TESTS="@0@"'.format(fabric_tests.full_path()),
     '-DMLX5_TESTS="@0@"'.format(mlx5_tests.full_path()),
+    '-DMPI_SOURCES="@0@"'.format(meson.current_source_dir() / 'mpi'),
     '-DKV_SERVER="@0@"'.format(kv_server.full_path()),
     '-DKV_CLIENT="@0@"'.format(kv_client.full_path()),
     '-DPUBLISHER="@0@"'.format(publisher.full_path()),
@@ -55,7 +58,7 @@ test_programs += executable('system',
     pollux_perf, pollux_floor, echo_server, echo_client, kv_server, kv_client, watchdog_peer,
     asio_echo_server, c_echo_client, fabric_tests, interface_tests, mlx5_tests, polluxd,
     publisher, subscriber, lender,
-    pollux_tool, pollux_idle, daemon_client,
+    pollux_tool, pollux_idle, daemon_client, provider, mpi_programs,
   ],
   dependencies: [catch2_main, pollux, fmt, json],
   kwargs: test_program,
