@@ -90,6 +90,7 @@ bool Intake::take_some() noexcept {
       source.hot.unlink();
     }
   }
+  busy_ = hot;
   for (std::size_t look = round_up(sources_.size() - hot, kTurnsPerRotation) / kTurnsPerRotation;
        look != 0; --look) {
     if (++rotation_ >= sources_.size()) rotation_ = 0;

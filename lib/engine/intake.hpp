@@ -25,6 +25,9 @@ class Intake : Pinned {
   [[nodiscard]] channel::Outbox& add(Endpoint& endpoint);
   void remove(channel::Channel& channel) noexcept;
 
+  /// How many outboxes were in use at the last `take_some`.
+  [[nodiscard]] std::size_t busy() const noexcept { return busy_; }
+
   /// Each says whether it found any.
   bool take(channel::Outbox& outbox) noexcept { return drain(*sources_[outbox.id()]); }
   bool take_some() noexcept;
@@ -102,6 +105,7 @@ class Intake : Pinned {
   std::vector<std::unique_ptr<Source>> sources_;
   std::vector<std::uint32_t> free_ids_;
   std::size_t rotation_ = 0;
+  std::size_t busy_ = 0;
   std::array<std::byte, channel::RingMemory::kMaxBody> inspected_{};
 };
 

@@ -40,6 +40,8 @@ class Bystanders {
     return reason;
   }
 
+  void await_turn() const { static_cast<void>(observer_.survey()); }
+
   void check_unharmed() {
     client_.value().signal(SIGINT);
     check_delivery(figures_of(client_.value().finish()), "ordered");
@@ -90,6 +92,11 @@ TEST_CASE("clients that write nonsense to their memory are detached, and harm no
           rogues.emplace_back(others.daemon.socket(), seed,
                               seed % 4 == 0 ? Rogue::Opens::group : Rogue::Opens::endpoint);
       write_nonsense(rogue, seed);
+      if (seed % 5 != 0) continue;
+      // A turn that was under way may have written the ring's cursor anew, leaving it sound and
+      // empty.
+      others.await_turn();
+      rogue.scribble();
     }
     for (const Rogue& rogue : rogues) reasons.insert(others.check_detached(rogue));
   }
