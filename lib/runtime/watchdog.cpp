@@ -59,10 +59,9 @@ void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock, Id
   };
   Backoff backoff;
   Instant worked_at;
-  while (!stop.stop_requested()) {
+  for (Duration period = kCalmPeriod; !stop.stop_requested();) {
     for (Ward& ward : wards) ward.start_period();
-    const bool busy = clock.now() - worked_at < NapSchedule::kStayAwake;
-    const Duration period = busy ? kBusyPeriod : kCalmPeriod;
+
     sleeper.lie_down();
     if (count_deserted() == 0) static_cast<void>(sleeper.nap(period));
     sleeper.get_up();
@@ -79,7 +78,8 @@ void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock, Id
 
     backoff.suspect(clock.now());
     // Work on one engine must not hide for ever that the application has left another.
-    const Instant period_end = clock.now() + NapSchedule::kStayAwake;
+    const Instant woke_at = clock.now();
+    const Instant period_end = woke_at + NapSchedule::kStayAwake;
     while (!stop.stop_requested()) {
       const bool worked = cover_all(wards);
       const Instant now = clock.now();
@@ -87,6 +87,8 @@ void run_watchdog(std::span<EngineDriver* const> drivers, const Clock& clock, Id
       if (now - worked_at > kLinger || now > period_end || count_deserted() != 0) break;
       if (!worked) backoff.wait(worked_at, now, clock);
     }
+    // It soon calms down, since it may be taking its time from an application that computes.
+    period = worked_at >= woke_at ? kBusyPeriod : std::min(2 * period, kCalmPeriod);
   }
 }
 
