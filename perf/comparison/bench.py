@@ -26,6 +26,8 @@ MAP_HUGETLB = 0x40000
 GRACE_SECONDS = 60
 MEMIF_BUFFER = 2048
 CACHE_LINE = 64
+AS_SERVER = ["--address", f"{SERVER_ADDRESS}/24", "--serve"]
+AS_CLIENT = ["--address", f"{CLIENT_ADDRESS}/24", "--peer", SERVER_ADDRESS]
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
 
 
@@ -70,6 +72,13 @@ class Pollux:
     own_mac: bool = False
 
 
+@dataclass(frozen=True)
+class Scenario:
+    """A run of pollux-scenario, as a pair on memif."""
+
+    options: str
+
+
 class Carrier(Enum):
     """What takes an MPI program's messages."""
 
@@ -93,13 +102,26 @@ class Mpi:
         return "--mca pml cm --mca mtl ofi --mca mtl_ofi_provider_include pollux --mca btl self"
 
 
-Probe = Floor | Pollux | Peer | Mpi
+Probe = Floor | Pollux | Peer | Mpi | Scenario
 
 
 def memif_pair(devargs: str = "") -> list[str]:
     """The two ends of a new link."""
     link = f"socket=pollux-compare-{secrets.token_hex(8)}{devargs}"
     return [f"net_memif0,role={role},{link}" for role in ("server", "client")]
+
+
+def memif_loop() -> list[str]:
+    """The arguments that give one node both ends of a new link."""
+    server, client = memif_pair()
+    ports = [f"--vdev={server}", f"--vdev={client.replace('net_memif0', 'net_memif1')}"]
+    return [*ports, "--", "--address", f"{SERVER_ADDRESS}/24,{CLIENT_ADDRESS}/24"]
+
+
+def require(*programs: Path) -> None:
+    for program in programs:
+        if not program.is_file():
+            raise BenchError(f"{program} is missing: run config/build")
 
 
 def has_hugepages() -> bool:
@@ -119,9 +141,7 @@ class Bench:
         self.perf = build / "perf/pollux-perf/pollux-perf"
         self.idle = build / "perf/idle/pollux-idle"
         self.daemon = build / "apps/polluxd/polluxd"
-        for program in (self.floor, self.perf):
-            if not program.is_file():
-                raise BenchError(f"{program} is missing: run config/build")
+        require(self.floor, self.perf)
         allowed = sorted(os.sched_getaffinity(0))
         self.cpus = (allowed * 2)[:2]
         self.hugepages = has_hugepages()
@@ -132,6 +152,8 @@ class Bench:
             return self._run_peer(probe)
         if isinstance(probe, Mpi):
             return self._run_mpi(probe)
+        if isinstance(probe, Scenario):
+            return self._run_scenario(probe)
         if isinstance(probe, Pollux):
             return self.run_series(probe, 1)[0]
         options = f"--frame {probe.frame} --seconds {self.seconds} {probe.options}".split()
@@ -161,10 +183,28 @@ class Bench:
         ends = self._ends(self.perf, probe.layout, probe.port, own_mac=probe.own_mac)
         with (
             ends as (server, client),
-            self._serve([*server, "--address", f"{SERVER_ADDRESS}/24", "--serve", *settings]),
+            self._serve([*server, *AS_SERVER, *settings]),
         ):
-            addresses = ["--address", f"{CLIENT_ADDRESS}/24", "--peer", SERVER_ADDRESS]
-            return self._run([*client, *addresses, *options], tests)
+            return self._run([*client, *AS_CLIENT, *options], tests)
+
+    def run_interfaces(self) -> list[tuple[str, float, float]]:
+        """For each way to call Pollux: its name, M messages a second, and the ratio to C++."""
+        program = self.build / "perf/interfaces/interfaces"
+        require(program)
+        with self._serve([*self._launch(program, self.cpus[:1]), *memif_loop()]) as process:
+            lines = [line.split() for line in self._output(process).splitlines()]
+        return [(" ".join(words[:-4]), float(words[-4]), float(words[-1])) for words in lines]
+
+    def _run_scenario(self, probe: Scenario) -> Figures:
+        program = self.build / "perf/scenarios/pollux-scenario"
+        require(program)
+        options = [*probe.options.split(), "--seconds", str(self.seconds)]
+        with (
+            self._ends(program, Layout.PAIR, Port.MEMIF) as (server, client),
+            self._serve([*server, *AS_SERVER]) as process,
+        ):
+            self._await_line(process)
+            return self._run([*client, *AS_CLIENT, *options])[0]
 
     def _run_peer(self, peer: Peer) -> Figures:
         commands = peer.commands(self.build, self.seconds)
@@ -241,23 +281,17 @@ class Bench:
     @contextmanager
     def _daemon(self, settings: list[str], idle_clients: int) -> Iterator[str]:
         """One whose two ports are joined by memif. Yields its socket."""
-        for program in (self.daemon, self.idle):
-            if not program.is_file():
-                raise BenchError(f"{program} is missing: run config/build")
-        link = f"socket=pollux-compare-{secrets.token_hex(8)}"
+        require(self.daemon, self.idle)
         with ExitStack() as stack:
             socket = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "socket"
             daemon = stack.enter_context(self._serve([
-                *self._launch(self.daemon, self.cpus),
-                f"--vdev=net_memif0,role=server,{link}", f"--vdev=net_memif1,role=client,{link}",
-                "--", "--address", "192.0.2.1/24,192.0.2.2/24", "--socket", str(socket), *settings,
+                *self._launch(self.daemon, self.cpus), *memif_loop(), "--socket", str(socket),
+                *settings,
             ]))
             self._await(daemon, socket.exists, "polluxd")
             if idle_clients:
                 command = [str(self.idle), "--socket", str(socket), "--clients", str(idle_clients)]
-                holder = stack.enter_context(self._serve(command))
-                if holder.stdout and not holder.stdout.readline():
-                    self._collect(holder)
+                self._await_line(stack.enter_context(self._serve(command)))
             yield str(socket)
 
     @contextmanager
@@ -279,6 +313,10 @@ class Bench:
                 return self._collect(process, tests)
             finally:
                 process.kill()
+
+    def _await_line(self, process: "subprocess.Popen[str]") -> None:
+        if process.stdout and not process.stdout.readline():
+            self._collect(process)
 
     @staticmethod
     def _await(process: "subprocess.Popen[str]", ready: Callable[[], bool], name: str) -> None:

@@ -3,11 +3,14 @@
 import argparse
 import json
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from .bench import Bench, Mpi, Pollux
+from . import matrix, plots
+from .bench import Bench, Floor, Mpi, Pollux
 from .error import BenchError
 from .method import FAST_BELOW_US, Outcome, compare
 from .peers import Peer
@@ -16,6 +19,7 @@ from .sweep import ODD_BOUND, POWER_BOUND, sweep
 
 LINE = "{:<30} {:>11} {:>19} {:>6} {:>9}  {:<5} {:>6}  {}"
 HEADING = LINE.format("", "Pollux", "against", "ratio", "target", "state", "rounds", "").rstrip()
+MATRIX_LINE = "{:>7}  {:<32} {:>11} {:>16}  {:<5}  {}"
 LEGEND = (
     "raw: the same port with no protocol; pair: Pollux with a core for each process;\n"
     "loop: with one for the application and one that polls; attached: loop, through polluxd.\n"
@@ -30,8 +34,8 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 
-def select_rows(names: str) -> list[Row]:
-    by_name = {row.name: (row,) for rows in SETS.values() for row in rows} | SETS
+def select_rows(sets: Mapping[str, Sequence[Row]], names: str) -> list[Row]:
+    by_name = {**{row.name: (row,) for rows in sets.values() for row in rows}, **sets}
     try:
         return [row for name in names.split(",") for row in by_name[name.strip()]]
     except KeyError as error:
@@ -44,24 +48,34 @@ def parse_arguments() -> argparse.Namespace:
         description="Measures Pollux on memif, with the raw port before and after each run, "
         "and shows the median ratios beside their targets. A missed target is not a failure. "
         "The sets 'veth' and 'mpi' run only if asked for: they need root for their veth pairs, "
-        "and the packages of config/bootstrap --peers.",
+        "and the packages of config/bootstrap --peers. So do the axes 'port' and 'mpi'.",
         epilog=" ".join(
-            f"The set '{name}': {', '.join(row.name for row in rows)}."
-            for name, rows in SETS.items()
+            f"The {kind} '{name}': {', '.join(row.name for row in rows)}."
+            for kind, sets in (("set", SETS), ("axis", matrix.AXES))
+            for name, rows in sets.items()
         ),
     )
     build = Path(__file__).resolve().parents[2] / "build"
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--only", type=select_rows, default=ROWS, metavar="ROW,...", help="or sets")
+    what.add_argument(
+        "--only", type=partial(select_rows, SETS), default=ROWS, metavar="ROW,...", help="or sets"
+    )
+    what.add_argument(
+        "--matrix", type=partial(select_rows, matrix.AXES), nargs="?", const=",".join(matrix.AXES),
+        metavar="AXIS,...", help="rank the gaps against the raw port, on all or these axes or rows",
+    )
+    what.add_argument("--plots", type=Path, metavar="FOLDER", help="draw latency and goodput there")
     what.add_argument("--sweep", action="store_true", help="look for cliffs, from 1 B to 64 MiB")
     what.add_argument("--memory", action="store_true", help="of one 5 GiB message; needs 11 GiB")
     parser.add_argument("--rounds", type=int, default=3, help="steady ones for each row (3)")
-    parser.add_argument("--seconds", type=float, help="of each measurement (0.3; sweep: 0.1)")
+    parser.add_argument("--seconds", type=float, help="of each measurement (0.3; by size: 0.1)")
     parser.add_argument("--build", type=Path, default=build, help="the build directory (build)")
     parser.add_argument("--json", action="store_true", help="print one JSON object, not a table")
     arguments = parser.parse_args()
     if arguments.seconds is None:
-        arguments.seconds = 0.1 if arguments.sweep else 0.3
+        arguments.seconds = 0.1 if arguments.sweep or arguments.plots else 0.3
+    if arguments.plots and not arguments.plots.is_dir():
+        parser.error(f"--plots needs a folder, and {arguments.plots} is none")
     if arguments.rounds < 1:
         parser.error("--rounds must be 1 or more")
     if not 0.01 <= arguments.seconds <= 3600:
@@ -112,6 +126,7 @@ def json_row(outcome: Outcome) -> dict[str, object]:
     target = outcome.row.target
     return {
         "row": outcome.row.name,
+        "title": outcome.row.title,
         "state": outcome.state.value if outcome.state else None,
         "rounds": outcome.rounds,
         "unit": outcome.row.quantity.unit,
@@ -179,9 +194,51 @@ def report_rows(bench: Bench, arguments: argparse.Namespace) -> None:
     print(f"\n{LEGEND}")
 
 
+def matrix_line(outcome: Outcome) -> str:
+    row, unit = outcome.row, outcome.row.quantity.unit
+    kind = "raw" if isinstance(row.reference, Floor) else "C++"
+    return MATRIX_LINE.format(
+        "-" if outcome.ratio is None else f"{matrix.gap(outcome):.2f}",
+        row.title,
+        amount(outcome.value, unit),
+        "-" if outcome.reference is None else f"{kind} {amount(outcome.reference, unit)}",
+        outcome.state.value if outcome.state else "-",
+        outcome.verdict,
+    ).rstrip()
+
+
+def report_matrix(bench: Bench, arguments: argparse.Namespace) -> None:
+    outcomes: list[Outcome] = []
+    failed: list[str] = []
+    for row in arguments.matrix:
+        try:
+            outcomes += matrix.measure(bench, row, arguments.rounds)
+        except BenchError as error:
+            print(f"perf/compare: {row.name}: {error}", file=sys.stderr)
+            failed.append(row.name)
+    outcomes.sort(key=matrix.gap, reverse=True)
+    if arguments.json:
+        print_json(bench, rows=[json_row(each) | {"gap": matrix.gap(each)} for each in outcomes])
+    else:
+        heading = MATRIX_LINE.format("gap", "", "Pollux", "against", "state", "").rstrip()
+        print(describe_machine(bench), "", heading, *map(matrix_line, outcomes), sep="\n")
+        print("\ngap: how many times worse than what it stands against; under 1 is better.")
+    if failed:
+        raise BenchError(f"not measured: {', '.join(failed)}")
+
+
+def report_plots(bench: Bench, arguments: argparse.Namespace) -> None:
+    for plot in plots.PLOTS:
+        print(plots.write(bench, plot, arguments.plots), flush=True)
+
+
 def main() -> int:
     arguments = parse_arguments()
-    report = report_sweep if arguments.sweep else report_memory if arguments.memory else report_rows
+    reports = {
+        "sweep": report_sweep, "memory": report_memory, "matrix": report_matrix,
+        "plots": report_plots,
+    }
+    report = next((each for name, each in reports.items() if vars(arguments)[name]), report_rows)
     try:
         report(Bench(arguments.build, arguments.seconds), arguments)
     except BenchError as error:

@@ -7,7 +7,7 @@ references agree, and a row's result is the median of the rounds that count, in 
 from dataclasses import dataclass
 from statistics import median
 
-from .bench import Bench, Floor, Port, Probe
+from .bench import Bench, Figures, Floor, Port, Probe
 from .rows import Row, State
 
 # The raw port's round trip tells the machine's state.
@@ -67,12 +67,15 @@ class Outcome:
         return "met" if met else "missed"
 
 
+def state_of(raw: Figures) -> State:
+    return State.FAST if raw["rtt_p50_us"] < FAST_BELOW_US else State.SLOW
+
+
 def measure_reference(bench: Bench, row: Row, probe: Probe) -> Reference:
     figures = bench.run(probe)
     if not isinstance(probe, Floor) or probe.port is not Port.MEMIF:
         return Reference(row.quantity.read(figures), None)
-    state = State.FAST if figures["rtt_p50_us"] < FAST_BELOW_US else State.SLOW
-    return Reference(row.quantity.read(figures), state)
+    return Reference(row.quantity.read(figures), state_of(figures))
 
 
 def measure_rounds(bench: Bench, row: Row, reference: Probe, wanted: int) -> list[Round]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from .bench import Carrier, Figures, Floor, Layout, Mpi, Pollux, Port, Probe
+from .bench import Carrier, Figures, Floor, Layout, Mpi, Pollux, Port, Probe, Scenario
 from .peers import Peer, Stack
 
 KIB = 1 << 10
@@ -44,7 +44,7 @@ class Row:
     name: str
     title: str
     quantity: Quantity
-    subject: Pollux | Mpi
+    subject: Pollux | Mpi | Scenario
     # Empty for what does not depend on the machine's speed.
     reference: Probe | None
     target: Target | None = None
@@ -306,6 +306,7 @@ SETS = {
     "small": SMALL, "bulk": BULK, "modes": MODES, "multicast": MULTICAST, "daemon": DAEMON,
     "veth": VETH, "mpi": MPI,
 }
+BY_NAME = {row.name: row for rows in SETS.values() for row in rows}
 # Those that any user can run.
 ROWS = (*SMALL, *BULK, *MODES, *MULTICAST, *DAEMON)
 
