@@ -35,6 +35,7 @@ struct Opened {
 /// Client: each lane has sent this many in all, and pauses. Ends the warm-up, and then the test.
 struct Count {
   std::vector<std::uint64_t> sent;
+  bool last = false;
 };
 
 /// Server: what happened since the last `Count`.

@@ -87,10 +87,15 @@ std::optional<Percentiles> Run::time_completions(std::uint64_t count) {
   while (advance()) {
   }
   load_->stop_sending();
-  while (lanes_.front()->in_flight() != 0) advance();
+  await_completions();
   const Result result = stop();
   check_promise(result);
   return result.round_trip;
+}
+
+void Run::await_completions() {
+  const auto busy = [](const auto& lane) { return lane->in_flight() != 0; };
+  while (std::ranges::any_of(lanes_, busy)) advance();
 }
 
 void Run::warm_up(std::uint64_t count) {
@@ -122,7 +127,10 @@ bool Run::advance() {
   if (const std::uint64_t now = activity(); now != std::exchange(last_activity_, now)) {
     since_activity_ = {};
   } else if (since_activity_.elapsed() > patience(plan_) + kStallTimeout) {
-    throw Error{"the test has stalled: the server is alive, but no message moves"};
+    throw Error{
+        fmt::format("the test has stalled: the server is alive, but no whole message has "
+                    "arrived for {:.0f} s",
+                    since_activity_.elapsed().count())};
   }
   return load_->sending() && elapsed() < duration_;
 }
@@ -173,9 +181,11 @@ Result Run::stop() {
 }
 
 Tally Run::count_at_servers(Result& result) {
-  control::Count count;
+  control::Count count{.last = measuring_};
   for (const auto& lane : lanes_) count.sent.push_back(lane->sent());
   Seconds last_arrival = elapsed();
+  // A server sees only whole messages, and so cannot tell a slow one from one that is lost.
+  if (is_one_way(plan_) && lanes_.front()->large()) await_completions();
   for (const Partner& server : servers_) tell(server, count);
 
   std::optional<Tally> tally;
@@ -202,9 +212,11 @@ Tally Run::settle_answers() noexcept {
 
 Seconds Run::await_answers() {
   const auto awaits = [](const auto& lane) { return lane->awaits_answers(); };
+  // A large one may be arriving all the while, and gets as long as it would have in mid-test.
+  const Seconds longest = patience(plan_) + (lanes_.front()->large() ? kStallTimeout : 0s);
   Stopwatch silence;
   Stopwatch since_listening;
-  while (std::ranges::any_of(lanes_, awaits) && silence.elapsed() < patience(plan_)) {
+  while (std::ranges::any_of(lanes_, awaits) && silence.elapsed() < longest) {
     const std::uint64_t before = activity();
     run_slice();
     if (activity() != before) silence = {};
@@ -320,9 +332,9 @@ Meter Run::read_meter() const {
 std::uint64_t Run::activity() const noexcept {
   std::uint64_t sum = 0;
   for (const auto& lane : lanes_) {
-    const std::uint64_t answered =
-        is_remote(plan_) ? lane->sent() - lane->in_flight() : lane->echoes().distinct();
-    sum += lane->sent() + answered;
+    sum += lane->sent() + lane->echoes().distinct();
+    // Where messages may be lost, they also leave flight by being given up.
+    if (!may_lose(plan_)) sum += lane->sent() - lane->in_flight();
   }
   return sum;
 }

@@ -56,6 +56,7 @@ class Run {
   void open();
   void await_members(std::size_t servers);
   [[nodiscard]] std::optional<Percentiles> time_completions(std::uint64_t count);
+  void await_completions();
   void warm_up(std::uint64_t count);
   void start(const Limit& limit);
   void start(std::unique_ptr<Load> load, Seconds duration);
@@ -79,7 +80,7 @@ class Run {
   [[nodiscard]] Answer await_answer(Partner& server);
 
   [[nodiscard]] Meter read_meter() const;
-  /// Grows whenever a message leaves or an answer arrives.
+  /// Grows whenever a message leaves or completes, or an answer arrives.
   [[nodiscard]] std::uint64_t activity() const noexcept;
   [[nodiscard]] std::uint64_t sent_in_all() const noexcept;
 

@@ -103,13 +103,14 @@ void Server::answer_count(Session& session, Clock::time_point now) {
                                         silence.count(), peak_memory()});
   session.meter = meter;
   session.last_arrival = now;
+  session.complete = session.count->last;
   session.count.reset();
 }
 
 void Server::drop_ended() {
   std::erase_if(sessions_, [this](const Session& session) {
     if (!session.ending) return false;
-    if (!session.ending->empty()) {
+    if (!session.complete && !session.ending->empty()) {
       spdlog::warn("the test of {} ends early: {}", to_string(session.client.address()),
                    *session.ending);
       tell(session.client, control::Close{*session.ending});

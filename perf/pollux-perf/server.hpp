@@ -52,6 +52,8 @@ class Server {
     /// What the client has sent, while it waits to hear what arrived.
     std::optional<control::Count> count;
     Clock::time_point count_arrival;
+    /// The client has its result. News of its leaving may then overtake its `Close`.
+    bool complete = false;
     /// Why the test is over, once it is.
     std::optional<std::string> ending;
   };
