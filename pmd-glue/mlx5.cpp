@@ -10,34 +10,11 @@
 
 #include <pollux/error.hpp>
 
-#include "base/shell_word.hpp"
 #include "pmd-glue/host/machine.hpp"
+#include "pmd-glue/host/obstacles.hpp"
 #include "pmd-glue/port.hpp"
 
 namespace pollux::pmd::mlx5 {
-namespace {
-
-/// The rules would take that address's UDP from the kernel, and with it DNS and NTP.
-void check_address_is_free(Ipv4 address) {
-  const host::Machine machine = host::Machine::here();
-  if (const host::Interface* const owner = machine.owner_of(address)) {
-    throw UsageError{"--address " + to_string(address) + " is the kernel's, on " +
-                     shell_word(owner->name) + ": give Pollux an unused address of the subnet"};
-  }
-}
-
-/// The driver would write a larger one to the kernel's interface, and leave it there.
-void check_mtu(std::uint16_t port, const std::string& interface, const PortNeeds& needs) {
-  std::uint16_t present = 0;
-  const std::size_t wanted = needs.max_frame - RTE_ETHER_HDR_LEN;
-  if (rte_eth_dev_get_mtu(port, &present) == 0 && wanted <= present) return;
-  throw UsageError{"--mtu " + std::to_string(wanted) + " is more than the " +
-                   std::to_string(present) + " of " + interface +
-                   ", which is the kernel's too: lower it, or run: ip link set dev " + interface +
-                   " mtu " + std::to_string(wanted)};
-}
-
-}  // namespace
 
 bool drives(std::uint16_t port) noexcept {
   rte_eth_dev_info info{};
@@ -54,8 +31,15 @@ unsigned isolate(std::uint16_t port, const PortNeeds& needs) {
     throw Error{"port " + port_name(port) +
                 " has no kernel interface here: run in the network namespace that has it"};
   }
-  check_address_is_free(needs.address);
-  check_mtu(port, shell_word(interface.data()), needs);
+  // The rules would take that address's UDP from the kernel, and with it DNS and NTP.
+  if (const auto why = host::why_address_is_taken(host::Machine::here(), needs.address))
+    throw UsageError{*why};
+  // The driver would write a larger MTU to the kernel's interface, and leave it there.
+  std::uint16_t mtu = 0;
+  static_cast<void>(rte_eth_dev_get_mtu(port, &mtu));
+  if (const auto why = host::why_mtu_is_too_large({.name = interface.data(), .mtu = mtu},
+                                                  needs.max_frame - RTE_ETHER_HDR_LEN))
+    throw UsageError{*why};
   if (rte_flow_error error{}; rte_flow_isolate(port, 1, &error) != 0) {
     throw Error{"port " + port_name(port) + " cannot leave the kernel its traffic (" +
                 (error.message != nullptr ? error.message : rte_strerror(rte_errno)) +

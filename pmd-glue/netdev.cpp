@@ -8,6 +8,8 @@
 
 #include <algorithm>
 
+#include "pmd-glue/host/obstacles.hpp"
+
 namespace pollux::pmd {
 
 Netdev::Netdev(const Devargs& devargs)
@@ -20,15 +22,14 @@ Netdev::Netdev(const Devargs& devargs)
 }
 
 void Netdev::check_carries(std::size_t max_frame) const {
-  ifreq request{};
-  if (ask(SIOCGIFFLAGS, request) && (request.ifr_flags & IFF_UP) == 0) {
-    devargs_.fail(name_ + " is down: run 'ip link set " + name_ + " up'");
-  }
-  if (ask(SIOCGIFMTU, request) &&
-      static_cast<std::size_t>(request.ifr_mtu) + ETH_HLEN < max_frame) {
-    const std::string mtu = std::to_string(request.ifr_mtu);
-    devargs_.fail(name_ + " has an MTU of " + mtu + ": raise it, or give --mtu " + mtu);
-  }
+  ifreq flags{};
+  ifreq mtu{};
+  if (!ask(SIOCGIFFLAGS, flags) || !ask(SIOCGIFMTU, mtu)) return;
+  const host::Interface seen{.name = name_,
+                             .mtu = static_cast<std::size_t>(mtu.ifr_mtu),
+                             .up = (flags.ifr_flags & IFF_UP) != 0};
+  if (const auto down = host::lack_of_link(seen)) devargs_.fail(in_one_line(*down));
+  if (const auto why = why_mtu_is_too_large(seen, max_frame - ETH_HLEN)) devargs_.fail(*why);
 }
 
 std::size_t Netdev::receive_queues() const noexcept {

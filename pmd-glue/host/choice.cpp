@@ -49,25 +49,14 @@ const Nic& find_nic(const std::vector<Nic>& nics, const Wish& wish) {
               "'pollux doctor' says of it");
 }
 
-void check_address_is_free(const Machine& machine, const Wish& wish) {
-  if (const Interface* const owner = machine.owner_of(wish.address)) {
-    throw Error{"--address " + to_string(wish.address) + " is the kernel's own, on " +
-                shell_word(owner->name) +
-                ", and both would answer to it: give Pollux a free address in that network"};
-  }
-}
-
 void check_usable(const Machine& machine, const Nic& nic, const Wish& wish, std::size_t mtu,
                   std::uint64_t memory_bytes) {
   if (const std::vector<Obstacle> all = obstacles_to(machine, nic, memory_bytes); !all.empty())
-    refuse_wish(wish, all.front().cause + ": run " + all.front().command);
-  if (nic.interface && nic.interface->mtu < mtu) {
-    const std::string has = std::to_string(nic.interface->mtu);
-    refuse_wish(wish, "its MTU is " + has + ": give --mtu " + has +
-                          ", or run sudo ip link set dev " + shell_word(nic.name()) + " mtu " +
-                          std::to_string(mtu));
+    refuse_wish(wish, in_one_line(all.front()));
+  if (nic.interface) {
+    if (const auto why = why_mtu_is_too_large(*nic.interface, mtu)) refuse_wish(wish, *why);
   }
-  check_address_is_free(machine, wish);
+  if (const auto why = why_address_is_taken(machine, wish.address)) throw Error{*why};
 }
 
 /// Addresses go to ports in the EAL's order, whatever that of its arguments.

@@ -33,12 +33,6 @@ MaybeObstacle lack_of_device(const Machine& machine, const Path& device) {
                   granted(machine, "sudo chown \"$USER\" " + path, "--user root " + option)};
 }
 
-MaybeObstacle lack_of_link(const Interface& interface) {
-  if (interface.up) return std::nullopt;
-  const std::string name = shell_word(interface.name);
-  return Obstacle{name + " is down", "sudo ip link set dev " + name + " up"};
-}
-
 /// A comma also divides the values of `--interface`.
 MaybeObstacle lack_of_plain_name(const Interface& interface) {
   if (interface.name.find_first_of(",=[]") == std::string::npos) return std::nullopt;
@@ -136,6 +130,31 @@ std::optional<Obstacle> lack_of_memlock(const Machine& machine, std::uint64_t by
       "this process may lock " + in_mebibytes(limit) + ", and mlx5 and VFIO lock " +
           in_mebibytes(bytes) + " or more",
       granted(machine, "sudo prlimit --pid $$ --memlock=unlimited", "--ulimit memlock=-1")};
+}
+
+std::optional<Obstacle> lack_of_link(const Interface& interface) {
+  if (interface.up) return std::nullopt;
+  const std::string name = shell_word(interface.name);
+  return Obstacle{name + " is down", "sudo ip link set dev " + name + " up"};
+}
+
+std::string in_one_line(const Obstacle& obstacle) {
+  return obstacle.cause + ": run " + obstacle.command;
+}
+
+std::optional<std::string> why_mtu_is_too_large(const Interface& interface, std::size_t mtu) {
+  if (mtu <= interface.mtu) return std::nullopt;
+  const std::string name = shell_word(interface.name);
+  const std::string has = std::to_string(interface.mtu);
+  return name + " has an MTU of " + has + ": give --mtu " + has + ", or run sudo ip link set dev " +
+         name + " mtu " + std::to_string(mtu);
+}
+
+std::optional<std::string> why_address_is_taken(const Machine& machine, Ipv4 address) {
+  const Interface* const owner = machine.owner_of(address);
+  if (owner == nullptr) return std::nullopt;
+  return "--address " + to_string(address) + " is the kernel's own, on " + shell_word(owner->name) +
+         ", and both would answer to it: give Pollux a free address in that network";
 }
 
 std::vector<Obstacle> obstacles_to(const Machine& machine, const Nic& nic, std::uint64_t bytes) {

@@ -222,7 +222,7 @@ TEST_CASE_METHOD(Bench, "the kernel's MTU is left alone", "[port]") {
 
 TEST_CASE_METHOD(Bench, "the kernel's own address is refused", "[port]") {
   needs.address = kKernels;
-  CHECK_THROWS_WITH(start(), Contains("192.0.2.100 is the kernel's, on cx0"));
+  CHECK_THROWS_WITH(start(), Contains("192.0.2.100 is the kernel's own, on cx0"));
 }
 
 TEST_CASE_METHOD(Bench, "a missing right is named", "[port]") {
