@@ -8,11 +8,12 @@ client_sources = files(
   'endpoint.cpp',
   'endpoint_state.cpp',
   'group.cpp',
+  'large_sends.cpp',
   'ledger.cpp',
+  'message.cpp',
   'names.cpp',
   'node.cpp',
   'reader.cpp',
   'region.cpp',
-  'large_sends.cpp',
   'submitter.cpp',
 )

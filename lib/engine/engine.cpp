@@ -33,6 +33,22 @@ transport::Parameters parameters_of(const Config& config, const pmd::Link& link)
           .seed = config.seed};
 }
 
+Subnet subnet_of(const Config& config) {
+  return {config.address, config.prefix_length, config.gateway};
+}
+
+channel::Channel::Facts facts_of(const Config& config) {
+  return {.subnet = subnet_of(config), .frame_payload = transport::frame_payload_for(config.mtu)};
+}
+
+multicast::Groups::Config groups_config_of(const Config& config, const pmd::Link& link) {
+  return {.address = config.address,
+          .frame_payload = transport::frame_payload_for(config.mtu),
+          .largest_cell = transport::frame_payload_for(kMaxMtu),
+          .peer_timeout = config.peer_timeout,
+          .devices_read = link.traits().needs_mapping};
+}
+
 channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link, const pmd::Pool& pool) {
   channel::Arena::Wiring wiring{.hugepages = config.hugepages, .node = pool.node()};
   if (link.traits().needs_mapping) {
@@ -45,29 +61,20 @@ channel::Arena::Wiring wiring_of(const Config& config, pmd::Link& link, const pm
 
 class Engine::Parts {
  public:
-  Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock) : interface {
-    {config.address, config.prefix_length, config.gateway}, config.framing, link, pool, tally,
-        config.seat
-  }, transport{parameters_of(config, link), interface, clock, tally},
-      shared{transport,
-             tally,
-             std::make_shared<channel::Arena>(config.arena_bytes, wiring_of(config, link, pool)),
-             {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
-             link.traits().bits_per_second},
-      intake{shared},
-      endpoints{
-          {.subnet = interface.subnet(), .frame_payload = transport::frame_payload_for(config.mtu)},
-          {.address = config.address,
-           .frame_payload = transport::frame_payload_for(config.mtu),
-           .largest_cell = transport::frame_payload_for(kMaxMtu),
-           .peer_timeout = config.peer_timeout,
-           .devices_read = link.traits().needs_mapping},
-          wiring_of(config, link, pool),
-          config.seat,
-          shared,
-          intake},
-      port{link}, time{clock} {
-  }
+  Parts(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock,
+        const channel::Arena::Wiring& wiring)
+      : network{subnet_of(config), config.framing, link, pool, tally, config.seat},
+        transport{parameters_of(config, link), network, clock, tally},
+        shared{transport,
+               tally,
+               std::make_shared<channel::Arena>(config.arena_bytes, wiring),
+               {.total = config.lendable_packets, .packet_bytes = pool.frame_room()},
+               link.traits().bits_per_second},
+        intake{shared},
+        endpoints{
+            facts_of(config), groups_config_of(config, link), wiring, config.seat, shared, intake},
+        port{link},
+        time{clock} {}
 
   template <bool kThorough>
   bool turn() noexcept {
@@ -88,11 +95,11 @@ class Engine::Parts {
     for (std::size_t more = std::min(intake.busy() / pmd::kBurst, kMostBursts);
          more > 1 && transport.receive(false);)
       --more;
-    worked |= interface.has_served_siblings();
+    worked |= network.has_served_siblings();
     if (reads_clock) {
       transport.read_clock();
       worked |= transport.retire();
-      interface.follow_link();
+      network.follow_link();
     }
     worked |= transport.expire();
     worked |= kThorough ? intake.take_all() : intake.take_some();
@@ -101,7 +108,7 @@ class Engine::Parts {
 
   std::uint32_t turns = 0;
   Tally tally;
-  net::Interface interface;
+  net::Interface network;
   transport::Transport transport;
   Shared shared;
   Intake intake;
@@ -112,11 +119,12 @@ class Engine::Parts {
 };
 
 Engine::Engine(const Config& config, pmd::Link& link, pmd::Pool& pool, const Clock& clock)
-    : borrowed_queue_{config.seat.has_queue
-                          ? nullptr
-                          : std::make_unique<net::BorrowedQueue>(config.seat, link.traits(), pool)},
-      parts_{std::make_unique<Parts>(config, borrowed_queue_ ? *borrowed_queue_ : link, pool,
-                                     clock)} {}
+    : borrowed_queue_{config.seat.has_queue ? nullptr
+                                            : std::make_unique<net::BorrowedQueue>(
+                                                  config.seat, link.traits(), pool)} {
+  pmd::Link& way_out = borrowed_queue_ ? *borrowed_queue_ : link;
+  parts_ = std::make_unique<Parts>(config, way_out, pool, clock, wiring_of(config, way_out, pool));
+}
 
 Engine::~Engine() = default;
 
@@ -155,17 +163,17 @@ void Engine::ask_to_be_roused() noexcept { parts_->endpoints.ask_to_be_roused();
 
 bool Engine::start_capture(channel::CaptureWriter& ring) noexcept {
   if (parts_->recorder) return false;
-  parts_->interface.set_wiretap(&parts_->recorder.emplace(parts_->port, parts_->time, ring));
+  parts_->network.set_wiretap(&parts_->recorder.emplace(parts_->port, parts_->time, ring));
   return true;
 }
 
 void Engine::stop_capture() noexcept {
-  parts_->interface.set_wiretap(nullptr);
+  parts_->network.set_wiretap(nullptr);
   parts_->recorder.reset();
 }
 
 Survey Engine::survey() {
-  Survey survey{.address = parts_->interface.subnet().host, .counters = counters()};
+  Survey survey{.address = parts_->network.subnet().host, .counters = counters()};
   parts_->endpoints.survey(survey);
   return survey;
 }

@@ -84,7 +84,7 @@ bool Intake::take_some() noexcept {
   for (auto at = hot_.begin(); at != hot_.end(); ++hot) {
     Source& source = *at++;
     if (source.ring.peek()) {
-      if (!any && try_return(source)) return true;
+      if (!any && try_send_in_rally(source)) return true;
       any |= drain(source, !any);
     } else if (++source.idle_turns == kTurnsUntilCold) {
       source.hot.unlink();
@@ -147,7 +147,7 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   const Source& source = *sources_[outbox.id()];
   if (source.ring.peek()) return false;
   transport::FlowSender* const flow =
-      transport_.try_return(source.endpoint, target.peer(), target.seen, message);
+      transport_.try_send_in_rally(source.endpoint, target.peer(), target.seen, message);
   if (flow != nullptr) record_ahead(*flow, source, target, message);
   return flow != nullptr;
 }
@@ -156,7 +156,7 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
                                             const channel::Target& target, Bytes message) noexcept {
   std::array<std::byte, channel::RingMemory::kMaxBody> room;
   const std::byte* const end = channel::pack(room.data(), message);
-  record_return(flow, source, submission_for(source, target, {room.data(), end}));
+  record_rally_send(flow, source, submission_for(source, target, {room.data(), end}));
 }
 
 inline Intake::Record Intake::read(Source& source) noexcept {
@@ -185,7 +185,7 @@ inline Intake::Record Intake::read(Source& source) noexcept {
   return {};
 }
 
-[[gnu::flatten]] bool Intake::try_return(Source& source) noexcept {
+[[gnu::flatten]] bool Intake::try_send_in_rally(Source& source) noexcept {
   channel::RingReader<Request> rest = source.ring;
   const Record seen = rest.peek();
   rest.advance(seen);
@@ -194,26 +194,26 @@ inline Intake::Record Intake::read(Source& source) noexcept {
   if (!record || record.kind != Request::packed) return false;
   const auto target = load<channel::Target>(record.body.data());
   if (target.messages != 1) return false;
-  returned_ = {
-      &source, record,
-      transport_.try_return(source.endpoint, target.peer(), target.seen,
-                            record.body.subspan(sizeof target + sizeof(detail::PackedLength)))};
+  rally_send_ = {&source, record,
+                 transport_.try_send_in_rally(
+                     source.endpoint, target.peer(), target.seen,
+                     record.body.subspan(sizeof target + sizeof(detail::PackedLength)))};
   return is_hurried();
 }
 
-void Intake::record_returned() noexcept {
-  const auto [source, record, flow] = std::exchange(returned_, {});
+void Intake::finish_rally_send() noexcept {
+  const auto [source, record, flow] = std::exchange(rally_send_, {});
   const auto target = load<channel::Target>(record.body.data());
-  record_return(*flow, *source,
-                submission_for(*source, target, record.body.subspan(sizeof target)));
+  record_rally_send(*flow, *source,
+                    submission_for(*source, target, record.body.subspan(sizeof target)));
   source->ring.advance(record);
   source->ring.release();
   source->idle_turns = 0;
 }
 
-void Intake::record_return(transport::FlowSender& flow, const Source& source,
-                           const transport::Submission& submission) noexcept {
-  flow.record_return(submission);
+void Intake::record_rally_send(transport::FlowSender& flow, const Source& source,
+                               const transport::Submission& submission) noexcept {
+  flow.record_rally_send(submission);
   source.endpoint.count_sent(1);
   count_copies(submission);
 }

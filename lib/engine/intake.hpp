@@ -36,10 +36,10 @@ class Intake : Pinned {
                                 Bytes message) noexcept;
   /// Whether `take_some` has sent a lone message and left its bookkeeping for `catch_up`, which
   /// must then come before anything else. The thread may meanwhile serve another port.
-  [[nodiscard]] bool is_hurried() const noexcept { return returned_.flow != nullptr; }
+  [[nodiscard]] bool is_hurried() const noexcept { return rally_send_.flow != nullptr; }
   bool catch_up() noexcept {
     if (!is_hurried()) return false;
-    record_returned();
+    finish_rally_send();
     return true;
   }
   /// These take all that had been written when they were called.
@@ -61,7 +61,7 @@ class Intake : Pinned {
   };
 
   /// The first record of `source` has left on `flow`.
-  struct Returned {
+  struct RallySend {
     Source* source = nullptr;
     Record record;
     transport::FlowSender* flow = nullptr;
@@ -77,10 +77,10 @@ class Intake : Pinned {
   /// the next call.
   [[nodiscard]] Record read(Source& source) noexcept;
   [[nodiscard]] Record inspect(const Endpoint& endpoint, const Record& record) noexcept;
-  [[nodiscard]] bool try_return(Source& source) noexcept;
-  void record_returned() noexcept;
-  void record_return(transport::FlowSender& flow, const Source& source,
-                     const transport::Submission& submission) noexcept;
+  [[nodiscard]] bool try_send_in_rally(Source& source) noexcept;
+  void finish_rally_send() noexcept;
+  void record_rally_send(transport::FlowSender& flow, const Source& source,
+                         const transport::Submission& submission) noexcept;
   bool drain(Source& source, bool first = true) noexcept;
   void drain_written(Source& source) noexcept;
   /// `alone` says that no other record is there to share a frame or a burst with it.
@@ -99,7 +99,7 @@ class Intake : Pinned {
   Shared& shared_;
   transport::Transport& transport_;
   Tally& tally_;
-  Returned returned_;
+  RallySend rally_send_;
   List<Source, &Source::hot> hot_;
   /// By outbox id. Null where one has gone.
   std::vector<std::unique_ptr<Source>> sources_;

@@ -14,7 +14,7 @@ FlowSender::~FlowSender() {
   if (context_.next_frame.flow == this) context_.next_frame = {};
 }
 
-void FlowSender::record_return(const Submission& submission) noexcept {
+void FlowSender::record_rally_send(const Submission& submission) noexcept {
   peer_.receiver->on_acknowledged();
   record_sent_ahead(submission);
   session_.last_sent = context_.now();

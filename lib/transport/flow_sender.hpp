@@ -27,10 +27,10 @@ class FlowSender final : public ReliableSender<FlowSender> {
     return true;
   }
 
-  /// Sends `message` in the frame that was made for it, if that is still right. `record_return`
+  /// Sends `message` in the frame that was made for it, if that is still right. `record_rally_send`
   /// must follow. The window and the credit are not asked again: at worst they are one frame stale.
-  [[nodiscard, gnu::always_inline]] bool try_return(NextFrame& next, Incarnation wanted,
-                                                    Bytes message) noexcept {
+  [[nodiscard, gnu::always_inline]] bool try_send_in_rally(NextFrame& next, Incarnation wanted,
+                                                           Bytes message) noexcept {
     if (next.header.token != token_ || next.header.seq != next_ || !queue_.waiting().empty() ||
         peer_.receiver == nullptr || !peer_.receiver->agrees_with(next.header) ||
         !reaches(wanted) || !flights_.can_add()) {
@@ -44,7 +44,7 @@ class FlowSender final : public ReliableSender<FlowSender> {
     copy_bytes(next.packet.data() + sizeof(LoneHead), message);
     return context_.interface.transmit_addressed(next.packet);
   }
-  void record_return(const Submission& submission) noexcept;
+  void record_rally_send(const Submission& submission) noexcept;
 
   void on_cookie(const Greeting& cookie) noexcept;
   void on_ack(const Acknowledgement& ack) noexcept;

@@ -54,12 +54,12 @@ bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) n
          peer->flow_sender->try_send_ahead(submission);
 }
 
-FlowSender* Transport::try_return(Mailbox& mailbox, const Peer& to, FailureId seen,
-                                  Bytes message) noexcept {
+FlowSender* Transport::try_send_in_rally(Mailbox& mailbox, const Peer& to, FailureId seen,
+                                         Bytes message) noexcept {
   NextFrame& next = context_.next_frame;
   return next.packet && next.key == PeerRecord::key_of(route_to(mailbox, to.address())) &&
                  !is_after(next.flow->peer().failure.id, seen) && !context_.parcels.full() &&
-                 next.flow->try_return(next, to.incarnation(), message)
+                 next.flow->try_send_in_rally(next, to.incarnation(), message)
              ? next.flow
              : nullptr;
 }

@@ -32,8 +32,8 @@ class Transport : Pinned {
   [[nodiscard]] bool try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept;
   /// Quicker still, for a message that continues a rally. Null if it has not left; otherwise the
   /// flow must be given its submission next.
-  [[nodiscard]] FlowSender* try_return(Mailbox& mailbox, const Peer& to, FailureId seen,
-                                       Bytes message) noexcept;
+  [[nodiscard]] FlowSender* try_send_in_rally(Mailbox& mailbox, const Peer& to, FailureId seen,
+                                              Bytes message) noexcept;
   /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
   void refuse(Mailbox& mailbox, const Submission& submission, Cause cause,
               const Failure& failure) noexcept;
