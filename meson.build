@@ -5,6 +5,8 @@ project('pollux', 'c', 'cpp',
     'c_std=c11', 'cpp_std=c++20', 'buildtype=release', 'warning_level=2',
     # Each target is one unit, so the data path is inlined across files and headers are read once.
     'unity=on', 'unity_size=100',
+    # config/package moves what was built for /usr/local to /usr.
+    'pkgconfig.relocatable=true',
   ],
 )
 
@@ -30,28 +32,38 @@ libdpdk = dependency('libdpdk', include_type: 'system')
 dpdk = declare_dependency(dependencies: [
   libdpdk, cpp.find_library('rte_net_bond', dirs: libdpdk.get_variable('libdir')),
 ])
-fmt = dependency('fmt', include_type: 'system')
-json = dependency('nlohmann_json', include_type: 'system')
-libfabric = dependency('libfabric', include_type: 'system')
-# Only for tests and measurements: `config/bootstrap --ci` and `--peers` install it.
-open_mpi = dependency('ompi-c', required: false, include_type: 'system')
-mpi = declare_dependency(dependencies: open_mpi, compile_args: '-DOMPI_SKIP_MPICXX')
 sodium = dependency('libsodium')
 spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')
-toml = dependency('tomlplusplus', include_type: 'system')
-xxhash = dependency('libxxhash')
 
 public_includes = include_directories('lib/include')
 internal_includes = include_directories('.', 'lib', 'lib/include')
 
 subdir('pmd-glue')
 subdir('lib')
+
+# Another project wants only the libraries.
+if meson.is_subproject()
+  subdir_done()
+endif
+
+fmt = dependency('fmt', include_type: 'system')
+json = dependency('nlohmann_json', include_type: 'system')
+libfabric = dependency('libfabric', include_type: 'system')
+# Only for tests and measurements: `config/bootstrap --ci` and `--peers` install it.
+open_mpi = dependency('ompi-c', required: false, include_type: 'system')
+mpi = declare_dependency(dependencies: open_mpi, compile_args: '-DOMPI_SKIP_MPICXX')
+toml = dependency('tomlplusplus', include_type: 'system')
+xxhash = dependency('libxxhash')
+
+subdir('lib/fabric')
+subdir('lib/service')
 # Programs in perf/ use the simulator too.
 subdir('tests/support')
 subdir('tests/sim/model')
 subdir('apps')
 subdir('perf')
+subdir('config')
 if get_option('tests')
   subdir('tests')
 endif

@@ -3,27 +3,27 @@ cast_parts = declare_dependency(
   link_with: static_library('cast-parts',
     'console.cpp', 'cast/destination.cpp', 'cast/file.cpp', 'cast/format.cpp', 'cast/progress.cpp',
     'cast/roster.cpp', 'cast/source.cpp',
-    dependencies: [pollux, fmt, xxhash],
+    dependencies: [pollux_headers, fmt, xxhash],
   ),
   include_directories: '.',
-  dependencies: [pollux, fmt],
+  dependencies: [pollux_headers, fmt],
 )
 
 stat_views = declare_dependency(
   link_with: static_library('stat-views', 'stat/json.cpp', 'stat/metrics.cpp', 'stat/table.cpp',
-    dependencies: [pollux, fmt, json],
+    dependencies: [pollux_headers, fmt, json],
   ),
   include_directories: '.',
-  dependencies: [pollux, fmt],
+  dependencies: [pollux_headers, fmt],
 )
 
 doctor = declare_dependency(
   link_with: static_library('doctor', 'doctor/findings.cpp',
     include_directories: internal_includes,
-    dependencies: [pollux_engine, fmt],
+    dependencies: [pollux_engine_static, fmt],
   ),
   include_directories: ['.', internal_includes],
-  dependencies: [pollux_engine, fmt],
+  dependencies: [pollux_engine_static, fmt],
 )
 
 pollux_tool = executable('pollux',
@@ -31,8 +31,6 @@ pollux_tool = executable('pollux',
   'capture/command.cpp', 'capture/feed.cpp', 'capture/output.cpp', 'capture/pcapng.cpp',
   'cast/command.cpp', 'cast/receive.cpp', 'cast/send.cpp', 'doctor/command.cpp',
   include_directories: internal_includes,
-  dependencies: [pollux_engine, cast_parts, doctor, stat_views, cli11, threads],
+  dependencies: [pollux_engine_static, cast_parts, doctor, stat_views, cli11, threads],
   install: true,
 )
-
-install_data('../../config/pollux.lua', install_dir: get_option('datadir') / 'pollux')

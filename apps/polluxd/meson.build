@@ -7,10 +7,6 @@ polluxd_options = static_library('polluxd-options', 'config_file.cpp', 'options.
 
 polluxd = executable('polluxd', 'main.cpp',
   link_with: polluxd_options,
-  dependencies: [pollux_engine, service],
+  dependencies: [pollux_engine_static, service],
   install: true,
-)
-
-install_data('../../config/polluxd.toml', '../../config/polluxd.service',
-  install_dir: get_option('datadir') / 'pollux',
 )

@@ -1,5 +1,3 @@
-version = meson.project_version().split('.')
-
 # These need only an endpoint, so the simulator runs them too.
 messenger_sources = files(
   'matching.cpp', 'messenger.cpp', 'partners.cpp', 'receives.cpp', 'sends.cpp', 'transfers.cpp',
@@ -14,7 +12,8 @@ provider = shared_library('pollux-fi',
   cpp_args: ['-DPOLLUX_MAJOR=' + version[0], '-DPOLLUX_MINOR=' + version[1]],
   dependencies: [pollux_engine, libfabric],
   gnu_symbol_visibility: 'inlineshidden',
-  link_args: '-Wl,-z,nodelete',
+  link_args: ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'provider.map'],
+  link_depends: 'provider.map',
   install: true,
   install_dir: get_option('libdir') / 'libfabric',
 )

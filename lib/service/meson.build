@@ -3,8 +3,8 @@ service = declare_dependency(
     'capture.cpp', 'hang_up.cpp', 'listener.cpp', 'lodging.cpp', 'server.cpp',
     'session.cpp', 'user.cpp',
     include_directories: internal_includes,
-    dependencies: [pollux, spdlog, threads],
+    dependencies: [pollux_static, spdlog, threads],
   ),
   include_directories: internal_includes,
-  dependencies: [pollux, spdlog, threads],
+  dependencies: [pollux_static, spdlog, threads],
 )

@@ -3,8 +3,6 @@ if cpp.has_argument('-fsanitize=fuzzer-no-link')
   traced_core = static_library('traced-core', net_sources, transport_sources, bulk_sources,
     multicast_sources, engine_sources,
     cpp_args: '-fsanitize=fuzzer-no-link',
-    # Keeps these copies apart from the library's.
-    gnu_symbol_visibility: 'hidden',
     dependencies: pollux_internals,
     build_by_default: false,
   )

@@ -23,7 +23,7 @@ sim_sources = files(
 )
 
 messenger = static_library('messenger', messenger_sources,
-  dependencies: [pollux, libfabric],
+  dependencies: [pollux_headers, libfabric],
   override_options: ['optimization=1'],
   build_by_default: false,
 )

@@ -60,6 +60,6 @@ test_programs += executable('system',
     publisher, subscriber, lender,
     pollux_tool, pollux_idle, daemon_client, provider, mpi_programs,
   ],
-  dependencies: [catch2_main, pollux, fmt, json],
+  dependencies: [catch2_main, pollux_static, fmt, json],
   kwargs: test_program,
 )
