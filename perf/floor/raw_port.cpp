@@ -110,6 +110,11 @@ bool RawPort::link_up() const noexcept {
   return rte_eth_link_get_nowait(id_, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
 }
 
+bool RawPort::needs_addresses() const noexcept {
+  rte_eth_dev_info info{};
+  return rte_eth_dev_info_get(id_, &info) != 0 || std::string_view{info.driver_name} != "net_memif";
+}
+
 bool RawPort::shares_lines_with_the_kernel() const noexcept {
   rte_eth_dev_info info{};
   return rte_eth_dev_info_get(id_, &info) == 0 &&

@@ -57,6 +57,8 @@ class RawPort {
 
   [[nodiscard]] bool takes_chains() const noexcept { return takes_chains_; }
   [[nodiscard]] bool link_up() const noexcept;
+  /// memif has one other end, and no switch to read a header.
+  [[nodiscard]] bool needs_addresses() const noexcept;
   /// On af_packet and af_xdp, polling takes the cache lines being written, and slows the sender.
   [[nodiscard]] bool shares_lines_with_the_kernel() const noexcept;
 

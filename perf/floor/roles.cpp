@@ -168,12 +168,13 @@ Percentiles ping(RawPort& port, const Traffic& traffic) {
 void echo(RawPort& port) {
   RawBurst room;
   bool pinged = false;
+  const bool addressed = port.needs_addresses();
   for (bool data_came = false; !data_came;) {
     const auto frames = await_frames(port, room, pinged ? kSilence : kFirstFrameTimeout);
     if (frames.empty()) break;
     for (rte_mbuf*& frame : frames) {
       const Kind kind = kind_of(frame);
-      if (kind == Kind::ping) {
+      if (kind == Kind::ping && addressed) {
         port.reply_to(header_of(frame));
         header_of(frame) = port.header(Kind::ping);
       }
@@ -186,8 +187,10 @@ void echo(RawPort& port) {
 }
 
 void blast(RawPort& port, const Traffic& traffic) {
-  pour(port, traffic.duration, [&port, bytes = traffic.frame_bytes](const RawBurst& frames) {
-    for (rte_mbuf* frame : frames) make_frame(frame, port.header(Kind::data), bytes);
+  // Once: putting it together for each frame costs a third of the rate.
+  const rte_ether_hdr header = port.header(Kind::data);
+  pour(port, traffic.duration, [header, bytes = traffic.frame_bytes](const RawBurst& frames) {
+    for (rte_mbuf* frame : frames) make_frame(frame, header, bytes);
   });
 }
 
@@ -199,11 +202,12 @@ void lend(RawPort& port, const Traffic& traffic, Span& source) {
   // Static, since a driver may hold lent segments until the port closes.
   static rte_mbuf_ext_shared_info loan{.free_cb = [](void*, void*) {}, .refcnt = 1};
   const auto payload = static_cast<std::uint16_t>(traffic.frame_bytes - kHeaderBytes);
+  const rte_ether_hdr header = port.header(Kind::data);
 
   if (!port.takes_chains()) {
     return pour(port, traffic.duration, [&](const RawBurst& frames) {
       for (rte_mbuf* frame : frames) {
-        make_frame(frame, port.header(Kind::data), traffic.frame_bytes);
+        make_frame(frame, header, traffic.frame_bytes);
         std::memcpy(rte_pktmbuf_mtod_offset(frame, void*, kHeaderBytes), source.next(payload),
                     payload);
       }
@@ -219,7 +223,7 @@ void lend(RawPort& port, const Traffic& traffic, Span& source) {
       rte_pktmbuf_attach_extbuf(bodies[i], piece, reinterpret_cast<rte_iova_t>(piece), payload,
                                 &loan);
       set_length(bodies[i], payload);
-      make_frame(frames[i], port.header(Kind::data), kHeaderBytes);
+      make_frame(frames[i], header, kHeaderBytes);
       rte_pktmbuf_chain(frames[i], bodies[i]);
     }
   });
