@@ -18,7 +18,7 @@ namespace {
 /// Reading the clock costs as much as the rest of an idle turn, and delays the next frame.
 constexpr std::uint32_t kTurnsPerClockRead = 16;
 constexpr std::size_t kEndpointsPerTurn = 32;
-constexpr std::size_t kMostBursts = 8;
+constexpr std::size_t kMostExtraBursts = 7;
 
 static_assert(kWorkingPackets >= 2 * net::PacketQueue::kCapacity + 3 * pmd::kBurst);
 static_assert(transport::frame_payload_for(kMinMtu) == transport::kMinFramePayload);
@@ -91,9 +91,9 @@ class Engine::Parts {
     // Before the timers: an acknowledgement can cancel a probe.
     worked |= transport.receive(!reads_clock && !caught_up);
     if (transport.is_hurried()) return true;
-    // Looking at many busy endpoints costs more than a burst, so they get one for each 32.
-    for (std::size_t more = std::min(intake.busy() / pmd::kBurst, kMostBursts);
-         more > 1 && transport.receive(false);)
+    // Looking at many busy endpoints costs more than a burst, so they get one more for each 32.
+    for (std::size_t more = std::min(intake.busy() / pmd::kBurst, kMostExtraBursts);
+         more != 0 && transport.receive(false);)
       --more;
     worked |= network.has_served_siblings();
     if (reads_clock) {

@@ -85,19 +85,19 @@ bool Intake::take_some() noexcept {
     Source& source = *at++;
     if (source.ring.peek()) {
       if (!any && try_send_in_rally(source)) return true;
-      any |= drain(source, !any);
+      any |= drain_found(source, !any);
     } else if (++source.idle_turns == kTurnsUntilCold) {
       source.hot.unlink();
     }
   }
-  busy_ = hot;
+  busy_ = hot + std::exchange(flushed_, 0);
   for (std::size_t look = round_up(sources_.size() - hot, kTurnsPerRotation) / kTurnsPerRotation;
        look != 0; --look) {
     if (++rotation_ >= sources_.size()) rotation_ = 0;
     Source* const source = sources_[rotation_].get();
     if (source == nullptr) continue;
     if (source->ring.peek()) {
-      any |= drain(*source, !any);
+      any |= drain_found(*source, !any);
     } else if (!source->hot.is_linked() && ++source->idle_turns % kLooksPerAudit == 0) {
       audit(source->endpoint, source->index, source->ring.tail());
     }
@@ -108,7 +108,7 @@ bool Intake::take_some() noexcept {
 bool Intake::take_all() noexcept {
   bool any = false;
   for (const auto& source : sources_) {
-    if (source && source->ring.peek()) any |= drain(*source, !any);
+    if (source && source->ring.peek()) any |= drain_found(*source, !any);
   }
   return any;
 }
@@ -296,6 +296,11 @@ bool Intake::drain(Source& source, bool first) noexcept {
   if (count == 0) return false;
   source.ring.release();
   source.endpoint.inbox().bell().touch();
+  return true;
+}
+
+bool Intake::drain_found(Source& source, bool first) noexcept {
+  if (!drain(source, first)) return false;
   source.idle_turns = 0;
   if (!source.hot.is_linked()) hot_.push_back(source);
   return true;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "base/intrusive.hpp"
@@ -16,7 +17,8 @@ namespace pollux::engine {
 /// Moves the requests in every outbox to the transport.
 ///
 /// Outboxes in use are looked at on every turn, and a few of the others in rotation, so that idle
-/// endpoints cost a turn nothing and a sender never has to ring a bell.
+/// endpoints cost a turn nothing and a sender never has to ring a bell. One that its thread flushes
+/// needs no looking at.
 class Intake : Pinned {
  public:
   explicit Intake(Shared& shared) noexcept
@@ -25,11 +27,14 @@ class Intake : Pinned {
   [[nodiscard]] channel::Outbox& add(Endpoint& endpoint);
   void remove(channel::Channel& channel) noexcept;
 
-  /// How many outboxes were in use at the last `take_some`.
+  /// About how many outboxes were in use up to the last `take_some`.
   [[nodiscard]] std::size_t busy() const noexcept { return busy_; }
 
   /// Each says whether it found any.
-  bool take(channel::Outbox& outbox) noexcept { return drain(*sources_[outbox.id()]); }
+  bool take(channel::Outbox& outbox) noexcept {
+    if (std::exchange(last_flushed_, outbox.id()) != outbox.id()) ++flushed_;
+    return drain(*sources_[outbox.id()]);
+  }
   bool take_some() noexcept;
   bool take_all() noexcept;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
@@ -82,6 +87,8 @@ class Intake : Pinned {
   void record_rally_send(transport::FlowSender& flow, const Source& source,
                          const transport::Submission& submission) noexcept;
   bool drain(Source& source, bool first = true) noexcept;
+  /// The same for one that was not flushed, and so is worth looking at again.
+  bool drain_found(Source& source, bool first) noexcept;
   void drain_written(Source& source) noexcept;
   /// `alone` says that no other record is there to share a frame or a burst with it.
   void apply(Source& source, const Record& record, bool alone) noexcept;
@@ -106,6 +113,8 @@ class Intake : Pinned {
   std::vector<std::uint32_t> free_ids_;
   std::size_t rotation_ = 0;
   std::size_t busy_ = 0;
+  std::size_t flushed_ = 0;
+  std::uint32_t last_flushed_ = 0;
   std::array<std::byte, channel::RingMemory::kMaxBody> inspected_{};
 };
 
