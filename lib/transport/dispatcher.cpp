@@ -32,10 +32,6 @@ bool carries_data(FrameType type) noexcept {
          type == FrameType::remote || type == FrameType::datagram;
 }
 
-bool is_inbound(const PeerRecord* peer, Token token) noexcept {
-  return peer != nullptr && token != Token::none && peer->inbound.token == token;
-}
-
 /// With more in flight, an acknowledgement may be what the flow is waiting for.
 bool can_put_off(const PeerRecord& peer) noexcept {
   return peer.flow_sender == nullptr || peer.flow_sender->in_flight() <= 1;
@@ -43,21 +39,15 @@ bool can_put_off(const PeerRecord& peer) noexcept {
 
 }  // namespace
 
-inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
-  if (peer.receiver == nullptr) [[unlikely]]
-    peer.receiver = context_.start_task<Receiver>(peer);
-  return *peer.receiver;
-}
-
 [[gnu::always_inline]] inline void Dispatcher::on_data(PeerRecord& peer,
                                                        const net::Datagram& datagram,
                                                        const Frame& frame,
                                                        pmd::Packet& packet) noexcept {
   peer.learn(datagram.route);
   if (peer.inbound.ordered) {
-    receiver_of(peer).on_data<true>(frame, packet, datagram.congested);
+    receiver_of(context_, peer).on_data<true>(frame, packet, datagram.congested);
   } else {
-    receiver_of(peer).on_data<false>(frame, packet, datagram.congested);
+    receiver_of(context_, peer).on_data<false>(frame, packet, datagram.congested);
   }
 }
 
@@ -67,14 +57,14 @@ inline Receiver& Dispatcher::receiver_of(PeerRecord& peer) noexcept {
   const Header& header = frame.header;
   PeerRecord* const peer = context_.peers.find(datagram.route);
   if (!is_inbound(peer, header.token)) [[unlikely]] {
-    if (receiving_mailbox(datagram.route, frame) != nullptr) {
-      refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
+    if (acceptor_.receiving_mailbox(datagram.route, frame) != nullptr) {
+      acceptor_.refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
     }
   } else if (header.type() != FrameType::probe) {
     on_data(*peer, datagram, frame, packet);
-  } else if (const auto probe = read<ProbeBody>(frame)) {
+  } else if (const auto probe = read_body<ProbeBody>(context_, frame)) {
     peer->learn(datagram.route);
-    receiver_of(*peer).on_probe(probe->stamp);
+    receiver_of(context_, *peer).on_probe(probe->stamp);
   }
   if (FlowSender* const sender = flow_sender_with(peer, header.ack_token)) {
     sender->on_ack(acknowledgement_in(header));
@@ -192,9 +182,9 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
                                             pmd::Packet& packet) noexcept {
   switch (frame.header.type()) {
     case FrameType::ack: on_ack(datagram.route, frame); break;
-    case FrameType::open: on_open(datagram.route, frame); break;
+    case FrameType::open: acceptor_.on_open(datagram.route, frame); break;
     case FrameType::cookie: on_cookie(datagram.route, frame); break;
-    case FrameType::start: on_start(datagram.route, frame); break;
+    case FrameType::start: acceptor_.on_start(datagram.route, frame); break;
     case FrameType::reset: on_reset(datagram.route, frame); break;
     case FrameType::unreliable:
     case FrameType::datagram:
@@ -205,7 +195,7 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
 }
 
 void Dispatcher::on_fragment(net::Datagram datagram, const Frame& frame) noexcept {
-  const auto head = read<FragmentHead>(frame);
+  const auto head = read_body<FragmentHead>(context_, frame);
   if (!head) return;
   const Bytes part = frame.body.subspan(sizeof *head);
   if (!carries_data(head->type)) return context_.tally.add(Counter::drop_type);
@@ -230,16 +220,16 @@ void Dispatcher::on_fragment(net::Datagram datagram, const Frame& frame) noexcep
 void Dispatcher::on_plain_frame(const net::Datagram& datagram, const Frame& frame,
                                 pmd::Packet& packet) noexcept {
   if (datagram.route.local_port == kEchoPort && frame.header.type() == FrameType::unreliable &&
-      mailbox_at(kEchoPort) == nullptr) [[unlikely]]
+      acceptor_.mailbox_at(kEchoPort) == nullptr) [[unlikely]]
     return echo(datagram.route, frame);
-  Mailbox* const mailbox = receiving_mailbox(datagram.route, frame);
+  Mailbox* const mailbox = acceptor_.receiving_mailbox(datagram.route, frame);
   if (mailbox == nullptr) return;
   const Incarnation wanted = frame.header.destination();
   if (wanted != Incarnation::any && wanted != mailbox->incarnation) {
-    refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
+    acceptor_.refuse(datagram.route, frame, Refusal::unknown, Counter::drop_token);
   } else if (frame.header.type() != FrameType::datagram_probe) {
     datagrams_.on_data(*mailbox, datagram, frame, packet);
-  } else if (const auto probe = read<ProbeBody>(frame)) {
+  } else if (const auto probe = read_body<ProbeBody>(context_, frame)) {
     datagrams_.on_probe(*mailbox, datagram.route, frame.header, probe->stamp);
   }
 }
@@ -259,7 +249,7 @@ void Dispatcher::echo(const net::Route& route, const Frame& frame) noexcept {
 
 void Dispatcher::on_ack(const net::Route& route, const Frame& frame) noexcept {
   const Header& header = frame.header;
-  const auto body = read<AckBody>(frame);
+  const auto body = read_body<AckBody>(context_, frame);
   if (!body) return;
   Acknowledgement ack = acknowledgement_in(header);
   ack.congested = header.has(flag::kCongested);
@@ -278,30 +268,8 @@ void Dispatcher::on_ack(const net::Route& route, const Frame& frame) noexcept {
   }
 }
 
-void Dispatcher::on_open(const net::Route& route, const Frame& frame) noexcept {
-  auto greeting = read<Greeting>(frame);
-  if (!greeting) return;
-  const Mailbox* const mailbox = receiving_mailbox(route, frame);
-  if (mailbox == nullptr) return;
-  if (greeting->version < kVersion) {
-    context_.tally.add(Counter::drop_version);
-  } else if (greeting->frame_payload < kMinFramePayload) {
-    context_.tally.add(Counter::drop_length);
-  } else if (frame.header.token == Token::none || greeting->opener == Incarnation::any) {
-    context_.tally.add(Counter::drop_token);
-  } else {
-    greeting->version = kVersion;
-    greeting->acceptor = mailbox->incarnation;
-    greeting->max_message = mailbox->options.max_message;
-    greeting->frame_payload = static_cast<std::uint16_t>(
-        std::min<std::size_t>(greeting->frame_payload, context_.parameters.frame_payload));
-    context_.secrets.sign(*greeting, route, frame.header.token, context_.now());
-    context_.send(route, Header::of(FrameType::cookie, frame.header.token), *greeting);
-  }
-}
-
 void Dispatcher::on_cookie(const net::Route& route, const Frame& frame) noexcept {
-  const auto cookie = read<Greeting>(frame);
+  const auto cookie = read_body<Greeting>(context_, frame);
   if (!cookie) return;
   if (FlowSender* const sender = flow_sender_with(context_.peers.find(route), frame.header.token)) {
     sender->on_cookie(*cookie);
@@ -310,57 +278,9 @@ void Dispatcher::on_cookie(const net::Route& route, const Frame& frame) noexcept
   }
 }
 
-void Dispatcher::on_start(const net::Route& route, const Frame& frame) noexcept {
-  const auto greeting = read<Greeting>(frame);
-  if (!greeting) return;
-  Mailbox* const mailbox = receiving_mailbox(route, frame);
-  if (mailbox == nullptr) return;
-  const Token token = frame.header.token;
-  PeerRecord* peer = context_.peers.find(route);
-  if (!is_inbound(peer, token)) {
-    if (greeting->acceptor != mailbox->incarnation ||
-        !context_.secrets.verify(*greeting, route, token, context_.now()) ||
-        (peer != nullptr && peer->inbound.opener != Incarnation::any &&
-         greeting->issued <= peer->inbound.issued)) {
-      refuse(route, frame, Refusal::dropped, Counter::drop_cookie);
-      return;
-    }
-    peer = context_.peers.find_or_add(*mailbox, route);
-    if (peer == nullptr) {
-      refuse(route, frame, Refusal::dropped, Counter::drop_too_many_peers);
-      return;
-    }
-    accept(*peer, token, *greeting);
-  }
-  peer->learn(route);
-  receiver_of(*peer).on_probe(greeting->stamp);
-}
-
-void Dispatcher::accept(PeerRecord& peer, Token token, const Greeting& greeting) noexcept {
-  context_.stop_task(peer.receiver);
-  const bool same = peer.inbound.opener == greeting.opener;
-  if (!same && peer.inbound.used) {
-    peer.mailbox.notify(
-        {.kind = Event::Kind::peer_reset, .peer = Peer{peer.route.address(), greeting.opener}});
-  }
-  peer.inbound = {.token = token,
-                  .opener = greeting.opener,
-                  .frame_payload = greeting.frame_payload,
-                  .ordered = greeting.ordered != 0,
-                  .used = same && peer.inbound.used,
-                  .issued = greeting.issued};
-  context_.tally.add(Counter::flows_accepted);
-  if (peer.outbound.acceptor == greeting.opener) return;
-  if (peer.flow_sender != nullptr) {
-    peer.flow_sender->on_rival();
-  } else {
-    peer.outbound.close();
-  }
-}
-
 void Dispatcher::on_reset(const net::Route& route, const Frame& frame) noexcept {
   const Header& header = frame.header;
-  const auto reset = read<ResetBody>(frame);
+  const auto reset = read_body<ResetBody>(context_, frame);
   if (!reset) return;
   PeerRecord* const peer = context_.peers.find(route);
   if (FlowSender* const flow = flow_sender_with(peer, header.token)) {
@@ -374,42 +294,6 @@ void Dispatcher::on_reset(const net::Route& route, const Frame& frame) noexcept 
   } else {
     context_.tally.add(Counter::drop_token);
   }
-}
-
-void Dispatcher::close_inbound(PeerRecord& peer) noexcept {
-  if (peer.inbound.token == Token::none) return;
-  Header header = Header::of(FrameType::reset, peer.inbound.token);
-  if (peer.receiver != nullptr) {
-    peer.receiver->send_ack();
-    peer.receiver->acknowledge(header);
-  }
-  context_.send(peer.route, header,
-                ResetBody{.refuser = peer.mailbox.incarnation, .refused = FrameType::probe});
-  context_.interface.flush(context_.now());
-  context_.stop_task(peer.receiver);
-  peer.inbound.token = Token::none;
-}
-
-Mailbox* Dispatcher::receiving_mailbox(const net::Route& route, const Frame& frame) noexcept {
-  Mailbox* const mailbox = mailbox_at(route.local_port);
-  if (mailbox != nullptr && mailbox->receiving && mailbox->accepts_peers) return mailbox;
-  refuse(route, frame, Refusal::no_port, Counter::drop_no_port);
-  return nullptr;
-}
-
-void Dispatcher::refuse(const net::Route& route, const Frame& frame, Refusal why,
-                        Counter cause) noexcept {
-  context_.tally.add(cause);
-  const FrameType type = frame.header.type();
-  if (type == FrameType::unreliable) return;
-  const Mailbox* const mailbox = mailbox_at(route.local_port);
-  ResetBody reset{.refuser = mailbox != nullptr ? mailbox->incarnation : Incarnation::any,
-                  .why = why,
-                  .refused = type};
-  if (type == FrameType::datagram_probe) {
-    reset.stamp = frame.read<ProbeBody>().value_or(ProbeBody{}).stamp;
-  }
-  context_.send(route, Header::of(FrameType::reset, frame.header.token, frame.header.seq), reset);
 }
 
 }  // namespace pollux::transport

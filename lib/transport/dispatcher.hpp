@@ -1,26 +1,20 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <cstddef>
+#include <span>
 
-#include "base/mapping.hpp"
+#include "transport/acceptor.hpp"
 #include "transport/context.hpp"
 #include "transport/datagram_receiver.hpp"
 #include "transport/defragmenter.hpp"
-#include "transport/mailbox.hpp"
 
 namespace pollux::transport {
 
-/// Takes each received frame to the flow that it belongs to, accepts new flows, and refuses the
-/// rest. No frame without a cookie creates state.
+/// Takes each received frame to the flow that it belongs to, or else to the acceptor.
 class Dispatcher : Pinned {
  public:
-  explicit Dispatcher(Context& context) : context_{context}, datagrams_{context} {}
-
-  /// The endpoint on a port, or null.
-  [[nodiscard]] Mailbox*& mailbox_at(std::uint16_t port) noexcept {
-    return mailboxes_.as<Mailbox*>()[port];
-  }
+  Dispatcher(Context& context, Acceptor& acceptor)
+      : context_{context}, acceptor_{acceptor}, datagrams_{context} {}
 
   /// Handles a burst, and says whether there was one.
   ///
@@ -46,9 +40,6 @@ class Dispatcher : Pinned {
     return true;
   }
 
-  /// Ends the peer's flow to us, and tells it that the port has closed.
-  void close_inbound(PeerRecord& peer) noexcept;
-
  private:
   void dispatch(std::span<pmd::Packet> burst) noexcept;
   void hurry(pmd::Packet& packet) noexcept;
@@ -71,32 +62,16 @@ class Dispatcher : Pinned {
   void on_fragment(net::Datagram datagram, const Frame& frame) noexcept;
   void echo(const net::Route& route, const Frame& frame) noexcept;
   void on_ack(const net::Route& route, const Frame& frame) noexcept;
-  void on_open(const net::Route& route, const Frame& frame) noexcept;
   void on_cookie(const net::Route& route, const Frame& frame) noexcept;
-  void on_start(const net::Route& route, const Frame& frame) noexcept;
   void on_reset(const net::Route& route, const Frame& frame) noexcept;
 
-  void accept(PeerRecord& peer, Token token, const Greeting& greeting) noexcept;
-  /// Null, once the frame has been refused, unless an endpoint is receiving on the port.
-  [[nodiscard]] Mailbox* receiving_mailbox(const net::Route& route, const Frame& frame) noexcept;
-  [[nodiscard]] Receiver& receiver_of(PeerRecord& peer) noexcept;
-  void refuse(const net::Route& route, const Frame& frame, Refusal why, Counter cause) noexcept;
-
-  /// Counts a frame that is too short for it.
-  template <class Body>
-  [[nodiscard]] std::optional<Body> read(const Frame& frame) noexcept {
-    const std::optional<Body> body = frame.read<Body>();
-    if (!body) context_.tally.add(Counter::drop_truncated);
-    return body;
-  }
-
   Context& context_;
+  Acceptor& acceptor_;
   DatagramReceiver datagrams_;
   Defragmenter fragments_{std::max(context_.parameters.frame_payload, kMaxPlainPayload)};
   LastFrame last_;
   /// The acknowledgement in `last_` has yet to be taken.
   bool put_off_ = false;
-  Mapping mailboxes_{(UINT16_MAX + 1) * sizeof(void*)};
 };
 
 }  // namespace pollux::transport

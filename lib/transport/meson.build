@@ -1,4 +1,5 @@
 transport_sources = files(
+  'acceptor.cpp',
   'congestion_window.cpp',
   'datagram_receiver.cpp',
   'datagram_sender.cpp',

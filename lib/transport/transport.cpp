@@ -112,7 +112,7 @@ void Transport::on_taken(Mailbox& mailbox, const Receipt& receipt) noexcept {
 
 void Transport::stop_receiving(Mailbox& mailbox) noexcept {
   if (!std::exchange(mailbox.receiving, false)) return;
-  for (PeerRecord& peer : mailbox.peers) dispatcher_.close_inbound(peer);
+  for (PeerRecord& peer : mailbox.peers) acceptor_.close_inbound(peer);
 }
 
 void Transport::stop_sending(Mailbox& mailbox) noexcept {
@@ -131,7 +131,7 @@ void Transport::unbind(Mailbox& mailbox) noexcept {
     context_.stop_task(mailbox.peers.front().receiver);
     context_.peers.destroy(mailbox.peers.front());
   }
-  dispatcher_.mailbox_at(mailbox.options.port) = nullptr;
+  acceptor_.mailbox_at(mailbox.options.port) = nullptr;
 }
 
 }  // namespace pollux::transport

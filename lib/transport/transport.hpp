@@ -4,6 +4,7 @@
 
 #include <pollux/survey.hpp>
 
+#include "transport/acceptor.hpp"
 #include "transport/context.hpp"
 #include "transport/dispatcher.hpp"
 #include "transport/mailbox.hpp"
@@ -15,12 +16,14 @@ class Transport : Pinned {
  public:
   Transport(const Parameters& parameters, net::Interface& interface, const Clock& clock,
             Tally& tally)
-      : context_{parameters, interface, clock, tally}, dispatcher_{context_} {}
+      : context_{parameters, interface, clock, tally},
+        acceptor_{context_},
+        dispatcher_{context_, acceptor_} {}
 
   [[nodiscard]] bool is_bound(std::uint16_t port) noexcept {
-    return dispatcher_.mailbox_at(port) != nullptr;
+    return acceptor_.mailbox_at(port) != nullptr;
   }
-  void bind(Mailbox& mailbox) noexcept { dispatcher_.mailbox_at(mailbox.options.port) = &mailbox; }
+  void bind(Mailbox& mailbox) noexcept { acceptor_.mailbox_at(mailbox.options.port) = &mailbox; }
   void stop_receiving(Mailbox& mailbox) noexcept;
   void stop_sending(Mailbox& mailbox) noexcept;
   /// Forgets all of its peers, without a word to them.
@@ -76,6 +79,7 @@ class Transport : Pinned {
   [[nodiscard]] FlowSender& flow_sender_of(PeerRecord& peer) noexcept;
 
   Context context_;
+  Acceptor acceptor_;
   Dispatcher dispatcher_;
 };
 
