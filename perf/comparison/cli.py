@@ -35,11 +35,19 @@ class Parser(argparse.ArgumentParser):
 
 
 def select_rows(sets: Mapping[str, Sequence[Row]], names: str) -> list[Row]:
-    by_name = {**{row.name: (row,) for rows in sets.values() for row in rows}, **sets}
+    by_name: dict[str, Sequence[Row]] = {row.name: [row] for rows in sets.values() for row in rows}
+    by_name.update(sets)
     try:
         return [row for name in names.split(",") for row in by_name[name.strip()]]
     except KeyError as error:
         raise argparse.ArgumentTypeError(f"there is no row {error}") from error
+
+
+def list_rows(kind: str, sets: Mapping[str, Sequence[Row]]) -> str:
+    return " ".join(
+        f"The {kind} '{name}': {', '.join(row.name for row in rows)}."
+        for name, rows in sets.items()
+    )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -49,11 +57,7 @@ def parse_arguments() -> argparse.Namespace:
         "and shows the median ratios beside their targets. A missed target is not a failure. "
         "The sets 'veth' and 'mpi' run only if asked for: they need root for their veth pairs, "
         "and the packages of config/bootstrap --peers. So do the axes 'port' and 'mpi'.",
-        epilog=" ".join(
-            f"The {kind} '{name}': {', '.join(row.name for row in rows)}."
-            for kind, sets in (("set", SETS), ("axis", matrix.AXES))
-            for name, rows in sets.items()
-        ),
+        epilog=f"{list_rows('set', SETS)} {list_rows('axis', matrix.AXES)}",
     )
     build = Path(__file__).resolve().parents[2] / "build"
     what = parser.add_mutually_exclusive_group()
