@@ -68,10 +68,15 @@ bool Sender::send_in_fragments(const pmd::Packet& scratch, Header header,
                     .count = static_cast<std::uint8_t>(count),
                     .total = static_cast<std::uint16_t>(body.size())};
   header.retype(FrameType::fragment);
-  // If the pool runs dry, the frame is lost like any other.
-  while (head.index < count &&
-         context_.send(peer_.route, header, head, body.subspan(head.offset(), head.length())))
-    ++head.index;
+  // A short queue drops the end of each burst. The receiver keeps what it has, so each try starts
+  // elsewhere.
+  const std::uint64_t first = context_.secrets.draw() % count;
+  for (std::size_t sent = 0; sent < count; ++sent) {
+    head.index = static_cast<std::uint8_t>((first + sent) % count);
+    // If the pool runs dry, the frame is lost like any other.
+    if (!context_.send(peer_.route, header, head, body.subspan(head.offset(), head.length())))
+      break;
+  }
   context_.tally.add(Counter::bytes_copied, 2 * segment.payload_size());
   return true;
 }

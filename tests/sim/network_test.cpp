@@ -53,6 +53,19 @@ TEST_CASE("a path that starts to drop large frames mid-stream loses no message",
   CHECK(distinct(numbers) == one_to(120));
 }
 
+TEST_CASE("a frame gets through a queue that is shorter than its fragments", "[narrow]") {
+  Story net{{.network = {.queue_frames = 12}, .mbufs = 4096, .frame_room = 9216}};
+  Actor alice{net.add_host({.mtu = 9000})};
+  Actor bob{net.add_host({.nic = {.cable = {.bits_per_second = 1'000'000'000}}, .mtu = 9000})};
+  const Narrows narrows{net, 576};
+
+  alice.post_batch(bob.peer(), {.count = 3, .size = 8900});
+  bob.await_messages(3);
+
+  CHECK(bob.host.nic().switch_port().drops > 0);
+  CHECK(bob.numbers() == one_to(3));
+}
+
 TEST_CASE("remote memory crosses a narrow path both ways", "[narrow]") {
   Pair net;
   const Narrows narrows{net, 1000};

@@ -41,9 +41,10 @@ CaptureCounts interrupt_capture(Process& capture) {
 }
 
 void ping_through(const Daemon& daemon, int count) {
-  REQUIRE(run(daemon.command(POLLUX_TOOL) + "ping 127.0.0.1 --interval 0.001 --timeout 60 --count" +
-              std::to_string(count))
-              .status == 0);
+  // One at a time, or on a busy machine two would share a frame.
+  for (int sent = 0; sent < count; ++sent) {
+    REQUIRE(run(daemon.command(POLLUX_TOOL) + "ping 127.0.0.1 --timeout 60 --count 1").status == 0);
+  }
 }
 
 double seconds_since_epoch() {
