@@ -39,7 +39,7 @@ struct Shared : Pinned {
   bulk::RemoteMemory remote;
   bulk::Grants grants;
   /// A flow has one at a time.
-  Slab<bulk::Transfer> transfers{transport::kMaxPeers};
+  Slab<bulk::Transfer> transfers{transport::kMaxLandings};
   /// Every item stands for a frame, a message under some budget, or a peer.
   Slab<InboxItem> items{std::size_t{1} << 27U};
   /// Null until the first member opens.

@@ -77,7 +77,7 @@ class Courier final : public transport::Mailbox, transport::Task {
   Tally& tally_;
   Addressee& addressee_;
   Slab<Errand> errands_{transport::ParcelStore::kMaxParcels};
-  Slab<Arrival> arrivals_{transport::kMaxPeers};
+  Slab<Arrival> arrivals_{transport::kMaxLandings};
   std::pmr::set<Peer> lost_;
   FailureId seen_ = FailureId::none;
   /// Failed errands whose memory the link may still be reading, and what they wait for.

@@ -22,6 +22,8 @@ class Receiver;
 class Sender;
 
 inline constexpr std::size_t kMaxPeers = std::size_t{1} << 20U;
+/// Messages being put together: for each peer, one that waits for a repair and the next.
+inline constexpr std::size_t kMaxLandings = 2 * kMaxPeers;
 
 /// A flow with nothing to do gives back its windows and timers after this long.
 inline constexpr Duration kLinger = std::chrono::milliseconds{100};
