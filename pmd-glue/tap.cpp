@@ -10,8 +10,8 @@
 #include <random>
 
 #include "base/descriptor.hpp"
-#include "pmd-glue/host/machine.hpp"
 #include "base/steering.hpp"
+#include "pmd-glue/host/machine.hpp"
 
 namespace pollux::pmd {
 namespace {
