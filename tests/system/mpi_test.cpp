@@ -214,7 +214,7 @@ TEST_CASE("a killed rank is an error on its peer", "[mpi][memif]") {
 
 TEST_CASE("LAMMPS finds the same energies as over shared memory", "[mpi]") {
   if (const auto why = obstacle({kOpenMpi, {"lmp", "lammps"}}); !why.empty()) SKIP(why);
-  const Command lammps{"lmp", "-log", "none", "-in", MPI_SOURCES "/argon.lammps"};
+  const Command lammps{"lmp", "-log", "none", "-in", std::string{MPI_SOURCES} + "/argon.lammps"};
   const auto energies = [](const Command& job) { return energies_in(output_of(run(job))); };
   const auto expected = energies(joined(mpirun(kOverSharedMemory) + "-n 2", lammps));
   REQUIRE(expected.size() == 6);
