@@ -2,7 +2,7 @@ project('pollux', 'c', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
   default_options: [
-    'c_std=c11', 'cpp_std=c++20', 'buildtype=release', 'warning_level=2',
+    'buildtype=release', 'warning_level=2',
     # Each target is one unit, so the data path is inlined across files and headers are read once.
     'unity=on', 'unity_size=100',
     # config/package moves what was built for /usr/local to /usr.
@@ -11,6 +11,15 @@ project('pollux', 'c', 'cpp',
 )
 
 cpp = meson.get_compiler('cpp')
+oldest = {'gcc': '16', 'clang': '22'}.get(cpp.get_id(), '0')
+if cpp.version().version_compare('< ' + oldest)
+  error('Pollux needs @0@ @1@, and this is @2@; name a newer one in CC and CXX'.format(
+    cpp.get_id(), oldest, cpp.version()))
+endif
+
+# Debian 12's Meson has no value of cpp_std or c_std for these.
+add_project_arguments('-std=c++23', language: 'cpp')
+add_project_arguments('-std=c23', language: 'c')
 add_project_arguments(
   cpp.get_supported_arguments(
     '-Wshadow', '-Wconversion', '-Wnon-virtual-dtor',
