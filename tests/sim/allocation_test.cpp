@@ -1,5 +1,6 @@
 #include <array>
 #include <cstdlib>
+#include <new>
 
 #include "tests/sim/story.hpp"
 #include "tests/support/allocations.hpp"
@@ -67,10 +68,12 @@ TEST_CASE("the count of heap allocations sees new and malloc", "[allocation]") {
   const std::uint64_t before = test::heap_allocations();
   const std::string text = numbered(1, 1000);
   void* volatile memory = std::malloc(1);
+  void* volatile aligned = operator new(1, std::align_val_t{256});
   const std::uint64_t after = test::heap_allocations();
+  operator delete(aligned, std::align_val_t{256});
   std::free(memory);
 
-  CHECK(after - before == 2);
+  CHECK(after - before == 3);
 }
 
 TEST_CASE("after start-up, nothing on the data path allocates from the heap", "[allocation]") {

@@ -1,5 +1,6 @@
 #include "tests/support/allocations.hpp"
 
+#include <cerrno>
 #include <cstddef>
 
 namespace {
@@ -10,15 +11,10 @@ thread_local std::uint64_t allocations = 0;
 
 std::uint64_t pollux::test::heap_allocations() noexcept { return allocations; }
 
-#ifndef __has_feature
-#define __has_feature(feature) 0  // NOLINT(readability-identifier-naming)
-#endif
-
 // NOLINTBEGIN(readability-identifier-naming): the names are the sanitizers' and glibc's.
 extern "C" {
 
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer) || \
-    defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
 
 // A sanitizer has its own allocator, which calls this.
 void __sanitizer_malloc_hook(const volatile void* /*memory*/, std::size_t /*size*/) {
@@ -51,6 +47,15 @@ void* realloc(void* memory, std::size_t size) {
 void* aligned_alloc(std::size_t alignment, std::size_t size) {
   ++allocations;
   return __libc_memalign(alignment, size);
+}
+
+void* memalign(std::size_t alignment, std::size_t size) { return aligned_alloc(alignment, size); }
+
+int posix_memalign(void** memory, std::size_t alignment, std::size_t size) {
+  void* const found = aligned_alloc(alignment, size);
+  if (found == nullptr) return ENOMEM;
+  *memory = found;
+  return 0;
 }
 
 #endif
