@@ -45,6 +45,9 @@ sodium = dependency('libsodium')
 spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')
 
+# For code that reads options, which takes three times as long to compile with full optimisation.
+unhurried = {'override_options': ['optimization=g']}
+
 public_includes = include_directories('lib/include')
 internal_includes = include_directories('.', 'lib', 'lib/include')
 

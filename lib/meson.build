@@ -25,8 +25,15 @@ protocol = static_library('protocol',
   kwargs: part,
 )
 
+settings = static_library('settings', 'runtime/settings.cpp',
+  include_directories: internal_includes,
+  dependencies: cli11,
+  kwargs: unhurried,
+)
+
 runtime = static_library('runtime', pmd_glue_sources, runtime_sources, c_launch_sources,
-  dependencies: [cli11, dpdk, sodium, spdlog, threads],
+  link_whole: settings,
+  dependencies: [dpdk, sodium, spdlog, threads],
   kwargs: part,
 )
 
@@ -73,9 +80,7 @@ pollux_internals = declare_dependency(dependencies: [pollux_engine_static, dpdk,
 
 # For programs that use <pollux/asio.hpp> with coroutines, which Boost 1.74 misses in clang.
 asio_coroutines = declare_dependency(
-  compile_args: ['-DBOOST_ASIO_HAS_CO_AWAIT', '-DBOOST_ASIO_HAS_STD_COROUTINE'] +
-    # clang 14 cannot assemble a coroutine with this check.
-    cpp.get_supported_arguments('-fno-sanitize=function'),
+  compile_args: ['-DBOOST_ASIO_HAS_CO_AWAIT', '-DBOOST_ASIO_HAS_STD_COROUTINE'],
   dependencies: threads,
 )
 

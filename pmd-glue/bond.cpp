@@ -31,7 +31,7 @@ std::uint16_t ready_member(const Devargs& bond, const std::string& name) {
       bond.refuse(name + " cannot tell a bond that its link is lost: bond NICs, taps or vhost");
     }
   }
-  if (driver.find("mlx") != std::string_view::npos) {
+  if (driver.contains("mlx")) {
     bond.refuse(name + " would take the kernel's traffic too: bond such NICs in the kernel");
   }
   // A tap claims link events and raises none. A bond polls only the members that claim none.
@@ -58,7 +58,7 @@ Quirks prepare_bond(Devargs& devargs) {
     if (std::ranges::count(members, name) > 1) devargs.refuse(name + " is named twice: drop one");
   }
   if (const auto primary = devargs.find("primary");
-      primary && std::ranges::count(members, *primary) == 0) {
+      primary && !std::ranges::contains(members, *primary)) {
     devargs.refuse("primary is '" + *primary + "': name one of its members");
   }
   // Mapping memory for a bond does not map it for the NICs in it, so lent bytes are copied.

@@ -46,7 +46,7 @@ std::string Devargs::text() const {
 
 void Devargs::allow_only(std::initializer_list<std::string_view> keys) const {
   for (const auto& [key, value] : settings_) {
-    if (std::ranges::find(keys, key) == keys.end()) {
+    if (!std::ranges::contains(keys, key)) {
       refuse("there is no key '" + key + "': use " + listed(keys));
     }
     if (value.value_or("").empty()) refuse(key + " lacks its value: write " + key + "=VALUE");
@@ -85,7 +85,7 @@ std::optional<MacAddress> Devargs::mac() const {
 std::string Devargs::choice(std::string_view key,
                             std::initializer_list<std::string_view> choices) const {
   std::string value = find(key).value_or(std::string{*choices.begin()});
-  if (std::ranges::find(choices, value) == choices.end()) {
+  if (!std::ranges::contains(choices, value)) {
     refuse(std::string{key} + " is '" + value + "': give one of " + listed(choices));
   }
   return value;

@@ -30,7 +30,7 @@ std::atomic<bool> used{false};
 /// Reserves them the way `--in-memory` will, which also finds any limit on this user.
 bool can_map_hugepages(std::size_t bytes) {
   const Descriptor file{memfd_create("pollux-probe", MFD_HUGETLB | MFD_CLOEXEC)};
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return false;
   const auto whole_pages = RTE_ALIGN_CEIL(bytes, static_cast<std::size_t>(status.st_blksize));
   void* memory = mmap(nullptr, whole_pages, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);

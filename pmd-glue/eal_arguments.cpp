@@ -88,13 +88,13 @@ void EalArguments::check() const {
   if (has_any({"-h", "-vh", "--help"})) {
     throw UsageError{"--help is among the EAL's arguments: put it after '--', or give it alone"};
   }
-  if (std::ranges::count(values("--log-level"), "help") != 0) {
+  if (std::ranges::contains(values("--log-level"), "help")) {
     throw UsageError{"the EAL's --log-level is 'help': give a level, as in --log-level debug"};
   }
   if (has_any({"--no-huge"}) && has_any({"--in-memory"})) {
     throw UsageError{"the EAL cannot combine --no-huge with --in-memory: drop one of them"};
   }
-  if (std::ranges::count(values("--proc-type"), "secondary") != 0) {
+  if (std::ranges::contains(values("--proc-type"), "secondary")) {
     throw UsageError{"Pollux cannot be a DPDK secondary process: drop --proc-type"};
   }
 }

@@ -61,7 +61,7 @@ std::FILE* stream_to() {
       return static_cast<ssize_t>(size);
     };
     std::FILE* opened = fopencookie(nullptr, "w", {.write = write});
-    std::setbuf(opened, nullptr);
+    std::setvbuf(opened, nullptr, _IONBF, 0);
     return opened;
   }();
   return stream;
@@ -95,7 +95,7 @@ std::string take_logged_errors() {
     const std::size_t end = std::min(rest.find('\n'), rest.size() - 1);
     const std::string_view line = without_decoration(rest.substr(0, rest.find('\n')));
     rest.remove_prefix(end + 1);
-    if (line.empty() || summary.find(line) != std::string::npos) continue;
+    if (line.empty() || summary.contains(line)) continue;
     summary.append(shown++ == 0 ? "" : "; ").append(line);
   }
   return summary;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 #include <vector>
 
 #include "base/steering.hpp"
@@ -31,7 +32,8 @@ struct Masked {
 bool FlowRules::steer(std::size_t queues) {
   const std::size_t engines = needs_.queues;
   // After this many ports the owners repeat.
-  const std::size_t period = std::has_single_bit(engines) ? engines : kMaxEngines;
+  const auto period =
+      static_cast<std::uint16_t>(std::has_single_bit(engines) ? engines : kMaxEngines);
   const auto mask = static_cast<std::uint16_t>(period - 1);
   std::vector<rte_flow*> added;
   for (std::uint16_t port = 0; port < period; ++port) {
@@ -75,7 +77,7 @@ rte_flow* FlowRules::add(const Match& match, std::uint16_t queue) {
   if (tagged) pattern.push_back(vlan.as(RTE_FLOW_ITEM_TYPE_VLAN));
 
   Masked<rte_flow_item_ipv4> ip;
-  ip.value.hdr.dst_addr = rte_cpu_to_be_32(static_cast<std::uint32_t>(needs_.address));
+  ip.value.hdr.dst_addr = rte_cpu_to_be_32(std::to_underlying(needs_.address));
   ip.mask.hdr.dst_addr = UINT32_MAX;
   if (match.port_mask == 0) {  // Otherwise the next item says it.
     ip.value.hdr.next_proto_id = match.protocol;

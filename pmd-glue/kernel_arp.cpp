@@ -44,7 +44,7 @@ bool filter_arp(const Descriptor& socket, const PortNeeds& needs) noexcept {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kSenderAt),
       BPF_STMT(BPF_MISC | BPF_TAX, 0),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kTargetAt),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint32_t>(needs.address), 1, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, std::to_underlying(needs.address), 1, 0),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_X, 0, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, kArpFrameBytes),
       BPF_STMT(BPF_RET | BPF_K, 0),

@@ -45,7 +45,7 @@ class Loans : Pinned {
   /// Loans are counted in two epochs. A new one begins only when the one before last is empty, so
   /// steady traffic cannot keep a ticket waiting.
   [[nodiscard]] bool are_back(Ticket ticket) noexcept {
-    for (; epoch_ - static_cast<std::uint32_t>(ticket) < 2; ++epoch_) {
+    for (; epoch_ - std::to_underlying(ticket) < 2; ++epoch_) {
       if (outstanding_[(epoch_ + 1) % 2] == 0) continue;
       recall_();
       return false;

@@ -27,7 +27,7 @@ bool aim(decltype(connect) call, const Descriptor& socket, const SocketName& nam
 }
 
 bool is_abandoned_file(const SocketName& name) noexcept {
-  struct stat status {};
+  struct stat status{};
   if (name.abstract || lstat(name.text.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) {
     return false;
   }

@@ -25,7 +25,7 @@ bool drives(std::uint16_t port) noexcept {
 
 unsigned isolate(std::uint16_t port, const PortNeeds& needs) {
   rte_eth_dev_info info{};
-  std::array<char, IF_NAMESIZE> interface {};
+  std::array<char, IF_NAMESIZE> interface{};
   if (rte_eth_dev_info_get(port, &info) != 0 ||
       if_indextoname(info.if_index, interface.data()) == nullptr) {
     throw Error{"port " + port_name(port) +

@@ -162,13 +162,13 @@ std::vector<std::uint16_t> Platform::find_ports(std::size_t wanted) const {
     if (rte_eth_dev_get_port_by_name(name.c_str(), &id) == 0) continue;
     if (device.relay == nullptr && logged.empty()) continue;  // It gave its ports other names.
     // af_packet names a kernel object after the process id, and another process may have the name.
-    const bool collided = logged.find("PACKET_FANOUT") != std::string::npos;
+    const bool collided = logged.contains("PACKET_FANOUT");
     throw Error{"--vdev " + name + " made no port" + because +
                 (collided ? ": start the program again" : ": correct its arguments")};
   }
   if (ids.empty()) {
     // Binding such a card to vfio-pci would only take it from the kernel.
-    if (logged.find("mlx5") != std::string::npos) {
+    if (logged.contains("mlx5")) {
       throw Error{"the EAL has found no port" + because + ": " + mlx5::advice()};
     }
     throw Error{"the EAL has found no port" + because +
@@ -204,6 +204,7 @@ Pool& Platform::add_pool(Pool::Shape shape, const Needs& needs) {
 
 std::vector<std::jthread> Platform::start_relays(const memif::Relay::Suspend& suspend) {
   std::vector<std::jthread> threads;
+  threads.reserve(relays_.size());
   for (memif::Relay& relay : relays_) {
     threads.push_back(
         start_thread("pollux-memif", eal_.unpinned(),

@@ -55,7 +55,7 @@ void check_tap_device(const Devargs& devargs) {
 
 SignalsWithheld::SignalsWithheld() {
   for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) {
-    struct sigaction action {};
+    struct sigaction action{};
     if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
     // Not SIG_IGN, which would discard those that the application has blocked and not yet read.
     if (std::signal(number, [](int /*number*/) {}) != SIG_ERR) signals_.push_back(number);

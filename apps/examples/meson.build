@@ -7,4 +7,8 @@ subscriber = executable('subscriber', 'subscriber.cpp', dependencies: pollux_eng
 asio_echo_server = executable('asio_echo_server', 'asio_echo_server.cpp',
   dependencies: [pollux_engine, asio_coroutines],
 )
-c_echo_client = executable('c_echo_client', 'c_echo_client.c', dependencies: pollux_engine)
+# The C header promises to need no more than C11.
+c_echo_client = executable('c_echo_client', 'c_echo_client.c',
+  c_args: '-std=c11',
+  dependencies: pollux_engine,
+)

@@ -80,7 +80,7 @@ Entry entry_of(const toml::key& key, const toml::node& node) {
   // A field's spelling is as good as its flag's.
   std::ranges::replace(entry.key, '_', '-');
   constexpr std::array<std::string_view, 4> kLists{"eal", "interface", "address", "gateway"};
-  if (node.is_array() && std::ranges::count(kLists, entry.key) != 0) {
+  if (node.is_array() && std::ranges::contains(kLists, entry.key)) {
     for (const toml::node& element : *node.as_array())
       entry.values.push_back(word_of(entry.key, element));
   } else if (entry.key == "eal") {
@@ -93,7 +93,7 @@ Entry entry_of(const toml::key& key, const toml::node& node) {
 
 void add_entry(std::vector<Entry>& entries, const toml::key& key, const toml::node& node) {
   Entry entry = entry_of(key, node);
-  if (std::ranges::count(entries, entry.key, &Entry::key) != 0)
+  if (std::ranges::contains(entries, entry.key, &Entry::key))
     refuse_at(key.source(), entry.key + " is given twice: remove one");
   entries.push_back(std::move(entry));
 }

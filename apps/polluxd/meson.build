@@ -2,7 +2,7 @@
 polluxd_options = static_library('polluxd-options', 'config_file.cpp', 'options.cpp', 'values.cpp',
   include_directories: internal_includes,
   dependencies: [cli11, fmt, toml],
-  override_options: ['optimization=1'],
+  kwargs: unhurried,
 )
 
 polluxd = executable('polluxd', 'main.cpp',

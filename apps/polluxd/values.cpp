@@ -21,9 +21,8 @@ constexpr double kMostSeconds = 3600;
 template <class Number>
 std::optional<Number> number_in(std::string_view text) {
   Number number{};
-  const char* const end = text.data() + text.size();
-  const auto read = std::from_chars(text.data(), end, number);
-  return read.ec == std::errc{} && read.ptr == end ? std::optional{number} : std::nullopt;
+  const auto read = std::from_chars(text.begin(), text.end(), number);
+  return read.ec == std::errc{} && read.ptr == text.end() ? std::optional{number} : std::nullopt;
 }
 
 [[noreturn]] void refuse(const std::string& flag, const std::string& text, const char* wanted) {

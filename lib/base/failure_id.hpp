@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include <pollux/address.hpp>
 
@@ -11,12 +12,12 @@ namespace pollux {
 enum class FailureId : std::uint32_t { none = 0 };
 
 [[nodiscard]] constexpr FailureId successor(FailureId id) noexcept {
-  const auto next = static_cast<std::uint32_t>(id) + 1;
+  const auto next = std::to_underlying(id) + 1;
   return FailureId{next == 0 ? 1 : next};
 }
 
 [[nodiscard]] constexpr bool is_after(FailureId id, FailureId seen) noexcept {
-  const auto distance = static_cast<std::uint32_t>(id) - static_cast<std::uint32_t>(seen);
+  const auto distance = std::to_underlying(id) - static_cast<std::uint32_t>(seen);
   return id != FailureId::none && distance - 1 < 1U << 30U;
 }
 

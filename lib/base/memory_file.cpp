@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include <pollux/error.hpp>
+#include <utility>
 
 namespace pollux {
 namespace {
@@ -26,7 +27,7 @@ Descriptor create_file(std::size_t size, unsigned flags) noexcept {
 }
 
 bool fill_file(const Descriptor& file) noexcept {
-  struct stat status {};
+  struct stat status{};
   return fstat(file.get(), &status) == 0 && fallocate(file.get(), 0, 0, status.st_size) == 0;
 }
 
@@ -47,9 +48,10 @@ Descriptor make_hugepage_file(std::size_t size) noexcept {
 }
 
 bool seal_memory_file(const Descriptor& file) noexcept {
-  struct statfs system {};
+  struct statfs system{};
   return fcntl(file.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SEAL) == 0 &&
-         fstatfs(file.get(), &system) == 0 && (system.f_type != HUGETLBFS_MAGIC || fill_file(file));
+         fstatfs(file.get(), &system) == 0 &&
+         (std::cmp_not_equal(system.f_type, HUGETLBFS_MAGIC) || fill_file(file));
 }
 
 }  // namespace pollux

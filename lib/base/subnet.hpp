@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include <pollux/address.hpp>
 #include <pollux/error.hpp>
@@ -11,8 +12,7 @@ namespace pollux {
 /// A host's own address, how many leading bits its neighbours share, and the way to all others.
 struct Subnet {
   [[nodiscard]] constexpr bool contains(Ipv4 other) const noexcept {
-    const std::uint64_t differs =
-        static_cast<std::uint32_t>(host) ^ static_cast<std::uint32_t>(other);
+    const std::uint64_t differs = std::to_underlying(host) ^ static_cast<std::uint32_t>(other);
     return differs >> (32 - prefix_length) == 0;
   }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <pollux/counters.hpp>
 
@@ -13,7 +14,7 @@ namespace pollux {
 class Tally {
  public:
   void add(Counter counter, std::uint64_t amount = 1) noexcept {
-    auto& value = values_[static_cast<std::size_t>(counter)];
+    auto& value = values_[std::to_underlying(counter)];
     value.store(value.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
   }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "transport/flow_sender.hpp"
 
@@ -20,7 +21,7 @@ constexpr std::uint32_t kMaxRepliesOwed = 1U << 18U;
 Cause cause_of(RemoteHead::Fault fault) noexcept {
   constexpr std::array kCauses{Cause::none,       Cause::wrong_key, Cause::out_of_range,
                                Cause::misaligned, Cause::no_right,  Cause::region_closed};
-  return kCauses[static_cast<std::size_t>(fault)];
+  return kCauses[std::to_underlying(fault)];
 }
 
 Parcel* request_for(const PeerRecord& peer, const RemoteHead& reply) noexcept {
@@ -133,7 +134,7 @@ void RemoteMemory::reply(PeerRecord& peer, const Transfer& request, std::uint64_
     RemoteHead head;
     Piece piece;
   };
-  const Description description{{.key = static_cast<std::uint32_t>(peer.inbound.token),
+  const Description description{{.key = std::to_underlying(peer.inbound.token),
                                  .offset = request.first.value(),
                                  .value = value,
                                  .kind = Kind::reply,

@@ -1,4 +1,6 @@
 // Nodes, endpoints and what they receive.
+#include <utility>
+
 #include "c/guard.hpp"
 
 // C linkage makes these the functions that the header declares.
@@ -17,7 +19,7 @@ const char* pollux_node_argument(const pollux_node* node, size_t index) {
 }
 
 size_t pollux_node_addresses(const pollux_node* node, uint32_t* hosts, size_t capacity) {
-  const auto number = [](Ipv4 host) { return static_cast<uint32_t>(host); };
+  const auto number = [](Ipv4 host) { return std::to_underlying(host); };
   return guarded([&] { return copy_out(twin(node)->addresses(), hosts, capacity, number); });
 }
 

@@ -1,4 +1,6 @@
 // Buffers and regions.
+#include <utility>
+
 #include "c/guard.hpp"
 
 // C linkage makes these the functions that the header declares.
@@ -46,7 +48,7 @@ pollux_region* pollux_region_of_buffer(pollux_endpoint* endpoint, pollux_buffer*
 void pollux_region_free(pollux_region* region) { delete twin(region); }
 
 uint64_t pollux_region_key(const pollux_region* region) {
-  return static_cast<uint64_t>(twin(region)->key());
+  return std::to_underlying(twin(region)->key());
 }
 
 void* pollux_region_data(const pollux_region* region) { return twin(region)->bytes().data(); }

@@ -53,7 +53,7 @@ POLLUX_SAME_LAYOUT(pollux_member_options, MemberOptions);
 /// Works both ways. The C++ side reaches an object only as its C++ type, or by copying its bytes.
 template <class T>
 [[nodiscard]] auto* twin(T* object) noexcept {
-  using Other = typename Twin<std::remove_const_t<T>>::Type;
+  using Other = Twin<std::remove_const_t<T>>::Type;
   return reinterpret_cast<std::conditional_t<std::is_const_v<T>, const Other, Other>*>(object);
 }
 

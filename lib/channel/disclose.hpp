@@ -17,8 +17,8 @@
 namespace pollux::channel {
 
 template <class T>
-requires std::has_unique_object_representations_v<T> || std::is_same_v<T, float> std::byte*
-disclose(std::byte* to, const T& value) noexcept {
+  requires std::has_unique_object_representations_v<T> || std::is_same_v<T, float>
+std::byte* disclose(std::byte* to, const T& value) noexcept {
   return store(to, value);
 }
 

@@ -66,7 +66,7 @@ class Outbox : Pinned {
   [[nodiscard]] std::uint32_t id() const noexcept { return id_; }
   [[nodiscard]] Shared& shared() const noexcept { return *memory_.as<Shared>(); }
   [[nodiscard]] Account& account(AccountId id) const noexcept {
-    return shared().accounts[static_cast<std::size_t>(id)];
+    return shared().accounts[std::to_underlying(id)];
   }
 
   /// Whether every send has ended.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include <pollux/error.hpp>
 
@@ -23,15 +24,14 @@ std::string quoted(std::string_view text) {
 
 Ipv4 parse_ipv4(std::string_view text) {
   in_addr parsed{};
-  if (text.find('\0') != std::string_view::npos ||
-      inet_pton(AF_INET, std::string{text}.c_str(), &parsed) != 1) {
+  if (text.contains('\0') || inet_pton(AF_INET, std::string{text}.c_str(), &parsed) != 1) {
     throw UsageError{quoted(text) + " is not an IPv4 address: write one like 192.0.2.1"};
   }
   return Ipv4{ntohl(parsed.s_addr)};
 }
 
 std::string to_string(Ipv4 host) {
-  const in_addr raw{htonl(static_cast<std::uint32_t>(host))};
+  const in_addr raw{htonl(std::to_underlying(host))};
   std::array<char, INET_ADDRSTRLEN> text{};
   return inet_ntop(AF_INET, &raw, text.data(), text.size());
 }

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include <pollux/counters.hpp>
 
 namespace pollux {
@@ -52,7 +54,7 @@ constexpr std::array<CounterLabel, kCounterCount> kLabels{{
 
 constexpr bool labels_are_in_order() {
   for (std::size_t i = 0; i < kLabels.size(); ++i) {
-    if (static_cast<std::size_t>(kLabels[i].counter) != i) return false;
+    if (std::to_underlying(kLabels[i].counter) != i) return false;
   }
   return true;
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <utility>
 
 namespace pollux::client {
 
@@ -22,7 +23,7 @@ void Doorbell::arm(bool for_room) noexcept {
 void Doorbell::set(Sleep sleep) noexcept {
   // Pairs with `engine::Bell::check`.
   const auto before = static_cast<Sleep>(
-      shared_.sleep.exchange(static_cast<std::uint32_t>(sleep), std::memory_order_acq_rel));
+      shared_.sleep.exchange(std::to_underlying(sleep), std::memory_order_acq_rel));
   if (before == Sleep::rung) ++unheard_;
   if (unheard_ == 0) return;
   // No more than are owed: a further byte would be the ring for this very sleep.

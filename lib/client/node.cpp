@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <pollux/node.hpp>
 
 #include <algorithm>
@@ -36,7 +37,7 @@ std::span<channel::Driver* const> Node::drivers_at(Ipv4 address) const {
   const std::span all = host_->drivers();
   if (address == Ipv4::any) address = all.front()->address();
   const auto has_it = [&](const channel::Driver* driver) { return driver->address() == address; };
-  const auto first = std::find_if(all.begin(), all.end(), has_it);
+  const auto first = std::ranges::find_if(all, has_it);
   if (first != all.end()) return {first, std::find_if_not(first, all.end(), has_it)};
   throw UsageError{"this node has no address " + to_string(address) +
                    ": use one that it was launched with"};

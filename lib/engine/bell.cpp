@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <string>
 #include <system_error>
+#include <utility>
 
 #include <pollux/error.hpp>
 
@@ -56,7 +57,7 @@ void Bell::expire() noexcept {
 }
 
 void Bell::ring() noexcept {
-  constexpr auto kRung = static_cast<std::uint32_t>(Sleep::rung);
+  constexpr auto kRung = std::to_underlying(Sleep::rung);
   if (channel_.doorbell().sleep.exchange(kRung, std::memory_order_acq_rel) == kRung) return;
   const char byte = 0;
   // It fails only if the application has gone, or has yet to read earlier rings.

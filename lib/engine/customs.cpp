@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 
 #include <pollux/sender.hpp>
 
@@ -85,7 +86,7 @@ const char* offence_in(channel::Request kind, Bytes body, const Endpoint& endpoi
   }
   if (target->host == Ipv4::any || target->port == 0) return kSenseless;
   if (kind == Request::watch || kind == Request::unwatch) return is_member ? kSenseless : nullptr;
-  if (static_cast<std::size_t>(target->account) >= endpoint.channel().facts().accounts)
+  if (std::to_underlying(target->account) >= endpoint.channel().facts().accounts)
     return kForeignMemory;
   if (kind == Request::packed) return offence_in_packed(body, target->messages, endpoint);
 

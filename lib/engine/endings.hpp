@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "channel/channel.hpp"
 #include "engine/inbox.hpp"
@@ -13,7 +14,7 @@ namespace pollux::engine {
 /// Names an account of one of an endpoint's outboxes.
 [[nodiscard]] constexpr transport::Origin origin_of(std::uint32_t outbox,
                                                     channel::AccountId account) noexcept {
-  return transport::Origin{std::uint64_t{outbox} << 32U | static_cast<std::uint32_t>(account)};
+  return transport::Origin{std::uint64_t{outbox} << 32U | std::to_underlying(account)};
 }
 
 /// Tells a client how its sends ended, and gives it back their room.
@@ -36,7 +37,7 @@ class Endings : Pinned {
 
  private:
   [[nodiscard]] channel::Outbox& outbox_of(const transport::Parcel& parcel) const noexcept {
-    return channel_.outbox(static_cast<std::uint64_t>(parcel.origin) >> 32U);
+    return channel_.outbox(std::to_underlying(parcel.origin) >> 32U);
   }
   [[nodiscard]] channel::Account& account_of(const transport::Parcel& parcel) const noexcept {
     return outbox_of(parcel).account(static_cast<channel::AccountId>(parcel.origin));

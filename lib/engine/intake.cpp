@@ -38,7 +38,7 @@ constexpr std::uint32_t kLooksPerAudit = 256;
 transport::RemoteHead head_for(const channel::Access& access, std::uint64_t tag,
                                std::uint64_t size) noexcept {
   using Kind = transport::RemoteHead::Kind;
-  const auto key = static_cast<std::uint64_t>(access.key);
+  const auto key = std::to_underlying(access.key);
   switch (access.kind) {
     case channel::Access::Kind::get: return {key, access.offset, size, Kind::get};
     case channel::Access::Kind::fetch_add:

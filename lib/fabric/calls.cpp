@@ -73,28 +73,22 @@ ssize_t receive_described(fid_ep* self, const Description* message, Bits flags) 
 
 fi_ops_msg message_calls{
     .size = sizeof message_calls,
-    .recv =
-        [](fid_ep* self, void* buffer, Size size, void*, fi_addr_t from, void* context) {
-          return receive(self, {buffer, size, from, context, FI_MSG});
-        },
+    .recv = [](fid_ep* self, void* buffer, Size size, void*, fi_addr_t from,
+               void* context) { return receive(self, {buffer, size, from, context, FI_MSG}); },
     .recvv =
         [](fid_ep* self, const iovec* pieces, void**, Size count, fi_addr_t from, void* context) {
           return with_vector(receive, self, pieces, count, {nullptr, 0, from, context, FI_MSG});
         },
     .recvmsg = receive_described,
-    .send =
-        [](fid_ep* self, const void* buffer, Size size, void*, fi_addr_t to, void* context) {
-          return send(self, {buffer, size, to, context, FI_MSG});
-        },
+    .send = [](fid_ep* self, const void* buffer, Size size, void*, fi_addr_t to,
+               void* context) { return send(self, {buffer, size, to, context, FI_MSG}); },
     .sendv =
         [](fid_ep* self, const iovec* pieces, void**, Size count, fi_addr_t to, void* context) {
           return with_vector(send, self, pieces, count, {nullptr, 0, to, context, FI_MSG});
         },
     .sendmsg = send_described,
-    .inject =
-        [](fid_ep* self, const void* buffer, Size size, fi_addr_t to) {
-          return inject(self, {buffer, size, to, nullptr, FI_MSG});
-        },
+    .inject = [](fid_ep* self, const void* buffer, Size size,
+                 fi_addr_t to) { return inject(self, {buffer, size, to, nullptr, FI_MSG}); },
     .senddata =
         [](fid_ep* self, const void* buffer, Size size, void*, Bits data, fi_addr_t to,
            void* context) {
@@ -119,21 +113,16 @@ fi_ops_tagged tagged_calls{
                              {nullptr, 0, from, context, FI_TAGGED, tag, ignored});
         },
     .recvmsg = receive_described,
-    .send =
-        [](fid_ep* self, const void* buffer, Size size, void*, fi_addr_t to, Bits tag,
-           void* context) {
-          return send(self, {buffer, size, to, context, FI_TAGGED, tag});
-        },
+    .send = [](fid_ep* self, const void* buffer, Size size, void*, fi_addr_t to, Bits tag,
+               void* context) { return send(self, {buffer, size, to, context, FI_TAGGED, tag}); },
     .sendv =
         [](fid_ep* self, const iovec* pieces, void**, Size count, fi_addr_t to, Bits tag,
            void* context) {
           return with_vector(send, self, pieces, count, {nullptr, 0, to, context, FI_TAGGED, tag});
         },
     .sendmsg = send_described,
-    .inject =
-        [](fid_ep* self, const void* buffer, Size size, fi_addr_t to, Bits tag) {
-          return inject(self, {buffer, size, to, nullptr, FI_TAGGED, tag});
-        },
+    .inject = [](fid_ep* self, const void* buffer, Size size, fi_addr_t to,
+                 Bits tag) { return inject(self, {buffer, size, to, nullptr, FI_TAGGED, tag}); },
     .senddata =
         [](fid_ep* self, const void* buffer, Size size, void*, Bits data, fi_addr_t to, Bits tag,
            void* context) {

@@ -123,7 +123,7 @@ int Endpoint::bind_queue(CompletionQueue& queue, std::uint64_t flags) {
     side->queue.emplace(queue);
     side->selective = has(flags, FI_SELECTIVE_COMPLETION);
   }
-  if (std::ranges::count(queue.endpoints, this) == 0) queue.endpoints.push_back(this);
+  if (!std::ranges::contains(queue.endpoints, this)) queue.endpoints.push_back(this);
   return 0;
 }
 

@@ -83,7 +83,7 @@ std::optional<UnexpectedMessages::Age> UnexpectedMessages::find(const Pattern& p
   if (const auto& [age, oldest] = *arrivals_.begin();
       place_of(pattern.shape, age, oldest).pattern == pattern)
     return age;
-  if (std::ranges::count(shapes_, pattern.shape) == 0) index_by(pattern.shape);
+  if (!std::ranges::contains(shapes_, pattern.shape)) index_by(pattern.shape);
   const auto found = index_.lower_bound({pattern});
   if (found == index_.end() || found->pattern != pattern) return std::nullopt;
   return Age{found->age};

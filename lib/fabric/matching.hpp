@@ -115,8 +115,7 @@ class UnexpectedMessages {
   static constexpr std::size_t kMostShapes = 8;
 
   [[nodiscard]] static Place place_of(Shape shape, Age age, const Arrival& arrival) noexcept {
-    return {Pattern::of(shape, arrival.from->address, arrival.head.tag),
-            static_cast<std::uint64_t>(age)};
+    return {Pattern::of(shape, arrival.from->address, arrival.head.tag), std::to_underlying(age)};
   }
   void index_by(Shape shape);
 

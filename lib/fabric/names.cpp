@@ -12,7 +12,7 @@ namespace pollux::fabric {
 sockaddr_in name_of(Address address) noexcept {
   return {.sin_family = AF_INET,
           .sin_port = htons(address.port),
-          .sin_addr = {htonl(static_cast<std::uint32_t>(address.host))}};
+          .sin_addr = {htonl(std::to_underlying(address.host))}};
 }
 
 std::optional<Address> address_in(const void* name) noexcept {

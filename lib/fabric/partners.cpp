@@ -41,7 +41,7 @@ bool Partners::submit(const Partner& partner, Bytes head, Bytes body,
   } else {
     status = endpoint_->try_send(
         peer, std::array{head, body},
-        {.tag = static_cast<std::uint64_t>(notified), .notify = notified != OperationId::none});
+        {.tag = std::to_underlying(notified), .notify = notified != OperationId::none});
   }
   // The application may not call again for a long time.
   endpoint_->flush();

@@ -82,7 +82,7 @@ void Sends::send_chunks() {
 }
 
 bool Sends::send_chunks(Pending& pending) {
-  const Head head{.kind = Kind::chunk, .tag = static_cast<std::uint64_t>(pending.receive)};
+  const Head head{.kind = Kind::chunk, .tag = std::to_underlying(pending.receive)};
   // The peer's share in Pollux bounds the copies that are on their way.
   while (!pending.bytes.empty()) {
     const Bytes chunk = pending.bytes.first(std::min(pending.bytes.size(), kChunkBytes));

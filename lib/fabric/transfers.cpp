@@ -2,6 +2,8 @@
 
 #include <rdma/fi_errno.h>
 
+#include <utility>
+
 namespace pollux::fabric {
 
 void Transfers::start(Partner& from, const Offer& offer, std::span<std::byte> buffer,
@@ -32,9 +34,9 @@ void Transfers::start_gets() {
     const auto found = transfers_.find(id);
     if (found == transfers_.end()) return true;
     Transfer& transfer = found->second;
-    const Status status = station_->endpoint.try_get(
-        {Peer{transfer.from->address}, transfer.offer.key}, transfer.region.slice(),
-        {.tag = static_cast<std::uint64_t>(id)});
+    const Status status =
+        station_->endpoint.try_get({Peer{transfer.from->address}, transfer.offer.key},
+                                   transfer.region.slice(), {.tag = std::to_underlying(id)});
     if (status == Status::would_block) return false;
     if (status != Status::ok) request_chunks(id, transfer);
     return true;
@@ -79,9 +81,8 @@ void Transfers::end(Table::iterator at, int error, Cause cause) {
     transfer.completion.error = error;
     transfer.completion.cause = cause;
   } else {
-    station_->partners.send(
-        *transfer.from,
-        {.kind = Kind::done, .tag = static_cast<std::uint64_t>(transfer.offer.send)});
+    station_->partners.send(*transfer.from,
+                            {.kind = Kind::done, .tag = std::to_underlying(transfer.offer.send)});
   }
   transfer.report.deliver(transfer.completion);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <utility>
 
 namespace pollux::multicast {
 namespace {
@@ -56,7 +57,7 @@ void Membership::take_members(std::span<const Entry> entries, Members& joining) 
   });
   for (const Entry& entry : entries) {
     if (entry.engine() != context_.self || entry.cause != Cause::none ||
-        std::ranges::find(members_, entry.id, &Member::id) != members_.end()) {
+        std::ranges::contains(members_, entry.id, &Member::id)) {
       continue;
     }
     const auto joiner = std::ranges::find(joining, entry.peer(), &Member::peer);
@@ -270,7 +271,7 @@ void Membership::on_lost(const Peer& engine) noexcept {
 }
 
 void Membership::ask_for_repair(Ipv4 suspect) noexcept {
-  tell_owner(Kind::repair, MemberId::none, static_cast<std::uint32_t>(suspect));
+  tell_owner(Kind::repair, MemberId::none, std::to_underlying(suspect));
 }
 
 Instant Membership::tick() noexcept {
@@ -299,7 +300,7 @@ void Membership::tell_owner(Kind kind, MemberId member, std::uint64_t value) noe
 }
 
 void Membership::report_gone(MemberId member, Cause cause) noexcept {
-  tell_owner(Kind::leave, member, static_cast<std::uint64_t>(cause));
+  tell_owner(Kind::leave, member, std::to_underlying(cause));
 }
 
 void Membership::close_stream(MemberId id, Cause cause) noexcept {

@@ -1,6 +1,7 @@
 #include "multicast/owner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace pollux::multicast {
 namespace {
@@ -35,7 +36,7 @@ Owner::Owner(Context& context, GroupId group, std::string_view name, const Group
 }
 
 Cause Owner::on_join(Entry entry) noexcept {
-  if (std::ranges::find(entries_, entry.peer(), &Entry::peer) != entries_.end()) return Cause::none;
+  if (std::ranges::contains(entries_, entry.peer(), &Entry::peer)) return Cause::none;
   // A host has one engine at a time.
   if (const Peer* const earlier = engine_on(entry.host);
       earlier != nullptr && *earlier != entry.engine()) {
@@ -177,7 +178,7 @@ Instant Owner::tick() noexcept {
 }
 
 void Owner::publish() noexcept {
-  view_ = ViewId{static_cast<std::uint32_t>(view_) + 1};
+  view_ = ViewId{std::to_underlying(view_) + 1};
   changed_ = broken_ = false;
   published_at_ = context_.now();
   last_published_ = MemberId{last_id_};

@@ -135,10 +135,11 @@ Seq Stream::acked() const noexcept {
 bool Stream::transmit() noexcept {
   if (!begun_ || !group_.is_running()) return false;
   int cuts = 0;
-  do {
+  for (;; ++cuts) {
     forward();
     use();
-  } while (cuts < kCutsPerTurn && cut() && ++cuts != 0);
+    if (cuts == kCutsPerTurn || !cut()) break;
+  }
   release();
   if (!is_root()) report();
   if (!sources_.empty() && is_open()) context_.scheduler.wake_all(sources_);

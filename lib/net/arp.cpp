@@ -1,6 +1,7 @@
 #include "net/arp.hpp"
 
 #include <chrono>
+#include <utility>
 
 namespace pollux::net {
 namespace {
@@ -51,9 +52,9 @@ ArpFrame Arp::frame_to(Ipv4 host, std::optional<MacAddress> mac) const noexcept 
           .protocol_length = sizeof(Ipv4),
           .operation = mac ? ArpFrame::kReply : ArpFrame::kRequest,
           .sender_mac = mac_,
-          .sender_host = static_cast<std::uint32_t>(host_),
+          .sender_host = std::to_underlying(host_),
           .target_mac = mac.value_or(MacAddress{}),
-          .target_host = static_cast<std::uint32_t>(host)};
+          .target_host = std::to_underlying(host)};
 }
 
 }  // namespace pollux::net

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <utility>
 
 #include <pollux/address.hpp>
 
@@ -42,7 +43,7 @@ class Arp {
   static constexpr std::size_t kSlots = 65536;
 
   [[nodiscard]] Neighbour& slot(Ipv4 host) const noexcept {
-    return neighbours_.as<Neighbour>()[static_cast<std::uint32_t>(host) % kSlots];
+    return neighbours_.as<Neighbour>()[std::to_underlying(host) % kSlots];
   }
   [[nodiscard]] ArpFrame frame_to(Ipv4 host, std::optional<MacAddress> mac) const noexcept;
 

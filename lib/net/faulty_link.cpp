@@ -63,7 +63,7 @@ bool FaultyLink::hold(const pmd::Packet& packet) noexcept {
   return true;
 }
 
-void FaultyLink::age_held(unsigned Held::*allowance) noexcept {
+void FaultyLink::age_held(unsigned Held::* allowance) noexcept {
   for (std::size_t i = 0; i < held_count_;) {
     if (--(held_[i].*allowance) != 0) {
       ++i;

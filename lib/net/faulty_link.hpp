@@ -61,7 +61,7 @@ class FaultyLink final : public pmd::Link {
   void flip_a_bit(pmd::Packet& packet) noexcept;
   bool hold(const pmd::Packet& packet) noexcept;
   /// Counts down one of each held frame's allowances, and queues those that have used it up.
-  void age_held(unsigned Held::*allowance) noexcept;
+  void age_held(unsigned Held::* allowance) noexcept;
   void enqueue(pmd::Packet packet) noexcept;
   /// Returns whether the queue is now empty.
   bool drain() noexcept;

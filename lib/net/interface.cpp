@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "net/checksum.hpp"
@@ -33,7 +34,7 @@ Interface::Interface(Subnet subnet, Framing framing, pmd::Link& link, pmd::Pool&
                     .fragment = Ipv4Header::kDontFragment,
                     .time_to_live = kTimeToLive,
                     .protocol = Ipv4Header::kUdp,
-                    .source = static_cast<std::uint32_t>(subnet.host)},
+                    .source = std::to_underlying(subnet.host)},
              .udp = {}},
       framing_{framing},
       seals_{!traits_.trusted || framing.vlan != Vlan::none ||

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include <pollux/address.hpp>
 #include <pollux/buffer.hpp>
@@ -270,7 +271,7 @@ class Interface : Pinned {
   headers = blank_;
   headers.ethernet.destination = route.mac;
 
-  headers.ip.destination = static_cast<std::uint32_t>(route.host);
+  headers.ip.destination = std::to_underlying(route.host);
   headers.udp.source_port = route.local_port;
   headers.udp.destination_port = route.port;
   headers.set_lengths(size);

@@ -1,6 +1,7 @@
 #include "net/vlan.hpp"
 
 #include <array>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "net/headers.hpp"
@@ -24,7 +25,7 @@ void add_tag(pmd::Packet& frame, Vlan vlan) noexcept {
   const auto plain = load<EthernetHeader>(frame.data());
   frame.grow_front(kVlanTagBytes);
   store(frame.data(), TaggedHeader{{plain.destination, plain.source, EthernetHeader::kVlan},
-                                   static_cast<std::uint16_t>(vlan),
+                                   std::to_underlying(vlan),
                                    plain.type});
 }
 

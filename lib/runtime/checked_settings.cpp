@@ -4,6 +4,7 @@
 #include <charconv>
 #include <sstream>
 #include <string>
+#include <utility>
 
 #include <pollux/error.hpp>
 
@@ -31,7 +32,7 @@ void check_range(const char* flag, Number value, Number least, Number most, cons
 }
 
 bool names_a_host(const Subnet& subnet) {
-  const auto bits = static_cast<std::uint32_t>(subnet.host);
+  const auto bits = std::to_underlying(subnet.host);
   const std::uint32_t first_byte = bits >> 24U;
   if (first_byte == 0 || first_byte >= 224) return false;
   // The two smallest kinds of network keep no address for themselves or for broadcasts.
@@ -104,7 +105,7 @@ std::vector<Subnet> check_values(const Settings& settings) {
   std::vector<Subnet> subnets;
   for (const std::string& text : settings.address) {
     const Subnet subnet = parse_subnet(text);
-    if (std::ranges::count(subnets, subnet.host, &Subnet::host) != 0) {
+    if (std::ranges::contains(subnets, subnet.host, &Subnet::host)) {
       throw UsageError{"--address " + text + " is given twice: give each port its own"};
     }
     subnets.push_back(subnet);

@@ -14,6 +14,7 @@ std::vector<std::string> eal_arguments_for(const Settings& settings,
                                            const std::vector<Subnet>& subnets) {
   if (settings.interface.empty()) return settings.eal;
   std::vector<pmd::host::Wish> wishes;
+  wishes.reserve(settings.interface.size());
   for (std::size_t i = 0; i < settings.interface.size(); ++i)
     wishes.push_back({settings.interface[i], subnets.at(i).host});
   const pmd::host::Choice choice =

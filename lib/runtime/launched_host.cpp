@@ -48,11 +48,11 @@ void warn_if_far(const pmd::Port& port) {
   const NumaNode near = port.pool().node();
   const NumaNode here = this_thread_node();
   if (near == NumaNode::any || here == NumaNode::any || here == near) return;
-  const std::string wanted = std::to_string(static_cast<int>(near));
-  pmd::log(pmd::Severity::warning, "a core of NUMA node " + std::to_string(static_cast<int>(here)) +
-                                       " polls " + port.name() + ", which is on node " + wanted +
-                                       ": give -l the CPUs in " + "/sys/devices/system/node/node" +
-                                       wanted + "/cpulist");
+  const std::string wanted = std::to_string(std::to_underlying(near));
+  pmd::log(pmd::Severity::warning,
+           "a core of NUMA node " + std::to_string(std::to_underlying(here)) + " polls " +
+               port.name() + ", which is on node " + wanted + ": give -l the CPUs in " +
+               "/sys/devices/system/node/node" + wanted + "/cpulist");
 }
 
 }  // namespace

@@ -4,7 +4,6 @@ runtime_sources = files(
   'launch.cpp',
   'launched_host.cpp',
   'poller.cpp',
-  'settings.cpp',
   'sleeper.cpp',
   'turn_lock.cpp',
   'watchdog.cpp',

@@ -72,7 +72,7 @@ Descriptor lock_beside(const std::string& path) {
 }
 
 void remove_if_stale(const std::string& path, const sockaddr_un& address) {
-  struct stat status {};
+  struct stat status{};
   if (lstat(path.c_str(), &status) != 0) return;
   if (!S_ISSOCK(status.st_mode))
     throw Error{path + " exists and is no socket: move it away, or give another --socket"};

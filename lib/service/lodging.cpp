@@ -193,7 +193,7 @@ Reply Lodging::add_region(const channel::Call& call, Room& room) {
                             call.rights, arena.is_lendable(block.memory.data()));
   });
   regions_.emplace(key, std::move(lease));
-  return {.value = static_cast<std::uint64_t>(key)};
+  return {.value = std::to_underlying(key)};
 }
 
 void Lodging::remove_region(RegionKey key) noexcept {

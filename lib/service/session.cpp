@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include <pollux/error.hpp>
+#include <utility>
 
 #include "base/bytes.hpp"
 #include "base/memory_file.hpp"
@@ -71,7 +72,8 @@ void Session::await_turn() {
 
 bool Session::has_unread_answer() const noexcept {
   int bytes = 0;
-  return ioctl(socket_.get(), SIOCOUTQ, &bytes) == 0 && bytes >= static_cast<int>(sizeof(Answer));
+  return ioctl(socket_.get(), SIOCOUTQ, &bytes) == 0 &&
+         std::cmp_greater_equal(bytes, sizeof(Answer));
 }
 
 void Session::take_call() noexcept {

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "transport/sequence.hpp"
-
 namespace pollux::transport {
 namespace {
 
@@ -67,7 +65,6 @@ CongestionWindow::CongestionWindow(const CongestionPolicy& policy, std::uint64_t
     : frames_{std::max(kSmall, policy.fewest_frames)},
       random_{static_cast<std::uint8_t>(seed)},
       target_{policy.target_delay},
-      goal_{kMaxWindow},
       policy_{&policy} {}
 
 float CongestionWindow::Round::lost_share() const noexcept {

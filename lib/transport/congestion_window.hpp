@@ -6,6 +6,7 @@
 
 #include "base/time.hpp"
 #include "transport/round_trip.hpp"
+#include "transport/sequence.hpp"
 
 namespace pollux::transport {
 
@@ -114,7 +115,7 @@ class CongestionWindow {
   /// What each acknowledged frame adds.
   float step_ = 1;
   /// Up to here the window doubles each round.
-  float goal_;
+  float goal_ = kMaxWindow;
   float loss_rate_ = 0;
   /// The latest sample's frames had an ECN mark.
   bool marked_ = false;

@@ -59,12 +59,14 @@ struct Context : Pinned {
   static constexpr std::size_t kTaskSize = 576;
 
   Context(const Parameters& chosen, net::Interface& network, const Clock& clock, Tally& counters)
-      : parameters{chosen}, interface {
-    network
-  }, tally{counters}, scheduler{network, clock, Absence{chosen.congestion.target_delay / 2}},
-      secrets{chosen.seed}, peers{secrets.draw(), counters}, parcels{chosen.frame_payload},
-      held_frames{chosen.lendable_packets + 1} {
-  }
+      : parameters{chosen},
+        interface{network},
+        tally{counters},
+        scheduler{network, clock, Absence{chosen.congestion.target_delay / 2}},
+        secrets{chosen.seed},
+        peers{secrets.draw(), counters},
+        parcels{chosen.frame_payload},
+        held_frames{chosen.lendable_packets + 1} {}
 
   [[nodiscard]] Instant now() const noexcept { return scheduler.now(); }
   /// The earliest that the frames in hand can have come to the port.

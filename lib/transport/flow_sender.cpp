@@ -1,5 +1,7 @@
 #include "transport/flow_sender.hpp"
 
+#include <utility>
+
 namespace pollux::transport {
 
 FlowSender::FlowSender(Context& context, PeerRecord& peer) noexcept
@@ -153,7 +155,7 @@ void FlowSender::on_port_missing() noexcept {
 }
 
 Parcel* FlowSender::request_for(const RemoteHead& reply) noexcept {
-  if (token_ == Token::none || reply.key != static_cast<std::uint32_t>(token_)) return nullptr;
+  if (token_ == Token::none || reply.key != std::to_underlying(token_)) return nullptr;
   for (Parcel& parcel : queue_.cut()) {
     if (parcel.kind == Parcel::Kind::request)
       return parcel.first.value() == reply.offset ? &parcel : nullptr;

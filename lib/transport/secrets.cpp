@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 namespace pollux::transport {
 
@@ -38,7 +39,7 @@ std::uint64_t Secrets::signature(Greeting greeting, const net::Route& route,
                                  Token token) const noexcept {
   // The two fields that the signature cannot cover carry what else it must.
   greeting.signature = std::uint64_t{route.local_port} << 48U | route.address().bits();
-  greeting.stamp = Instant{Duration{static_cast<std::uint32_t>(token)}};
+  greeting.stamp = Instant{Duration{std::to_underlying(token)}};
   return hash(std::as_bytes(std::span{&greeting, 1}));
 }
 

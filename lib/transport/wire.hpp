@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include <pollux/address.hpp>
 #include <pollux/buffer.hpp>
@@ -81,7 +82,7 @@ inline constexpr Duration kDelayUnit{64};
 /// in the other direction.
 struct Header {
   [[nodiscard]] static constexpr Header of(FrameType type, Token token, Seq seq = {}) noexcept {
-    return {.kind = static_cast<std::uint8_t>(kVersion << 4U | static_cast<std::uint8_t>(type)),
+    return {.kind = static_cast<std::uint8_t>(kVersion << 4U | std::to_underlying(type)),
             .token = token,
             .seq = seq};
   }

@@ -34,8 +34,7 @@ bool is_memif_client(std::uint16_t port) {
   if (rte_eth_dev_info_get(port, &info) != 0) return false;
   const rte_devargs* const given = rte_dev_devargs(info.device);
   const std::string_view arguments = given != nullptr && given->args != nullptr ? given->args : "";
-  return std::string_view{info.driver_name} == "net_memif" &&
-         arguments.find("role=server") == std::string_view::npos;
+  return std::string_view{info.driver_name} == "net_memif" && !arguments.contains("role=server");
 }
 
 }  // namespace
@@ -66,8 +65,7 @@ RawPort::RawPort(std::size_t frame_bytes) {
 
   rte_flow_error error{};
   // mlx5 would otherwise take the kernel's traffic.
-  const bool isolated =
-      driver.find("mlx") != std::string_view::npos && rte_flow_isolate(id_, 1, &error) == 0;
+  const bool isolated = driver.contains("mlx") && rte_flow_isolate(id_, 1, &error) == 0;
   const unsigned socket = rte_socket_id();
   if (rte_eth_dev_configure(id_, 1, 1, &conf) != 0 || rte_eth_macaddr_get(id_, &own_) != 0 ||
       rte_eth_rx_queue_setup(id_, 0, kDescriptors, socket, nullptr, pool_) != 0 ||

@@ -54,7 +54,7 @@ void sleep_on(Endpoint& endpoint, const Options& options) {
 
 [[noreturn]] void serve(Node node, const Options& options) {
   Endpoint endpoint = node.open({.port = kPort});
-  std::cout << "serving" << std::endl;
+  std::cout << "serving\n" << std::flush;
   const auto answer = [&](const Message& message) {
     Stamps{Stamps::of(message).sent, Time::now()}.send(endpoint, message.peer());
   };
@@ -107,7 +107,7 @@ void measure(Node node, const Options& options) {
 [[noreturn]] void hold_clients(const Settings& settings, unsigned count) {
   std::vector<Endpoint> endpoints;
   while (endpoints.size() < count) endpoints.push_back(Node::start(settings).open());
-  std::cout << "attached" << std::endl;
+  std::cout << "attached\n" << std::flush;
   for (;;) std::this_thread::sleep_for(1h);
 }
 

@@ -25,9 +25,9 @@ asio::awaitable<Received> ready_receive(const Message& message) { co_return mess
 /// `cpp_single`, with an `awaitable` that is ready for each send and each receive. No adapter.
 asio::awaitable<void> stream_ready(Endpoint& from, Endpoint& to, std::size_t& sum) {
   const Peer peer{to.address()};
-  std::array<Message, STREAM_BATCH> messages;
+  std::array<Message, kBatch> messages;
   for (std::size_t sent = 0; sum < kMessages;) {
-    for (const std::size_t end = std::min(sent + STREAM_BATCH, kMessages); sent < end; ++sent) {
+    for (const std::size_t end = std::min(sent + kBatch, kMessages); sent < end; ++sent) {
       const Status status = co_await ready_send(from, peer);
       if (status != Status::ok) break;
     }
@@ -89,7 +89,7 @@ class AsioStream {
   }
 
   asio::awaitable<void> send_bursts() {
-    std::array<Bytes, STREAM_BATCH> burst;
+    std::array<Bytes, kBatch> burst;
     burst.fill(kPayload);
     while (sent_ < kMessages) {
       const auto batch = std::span{burst}.first(std::min(burst.size(), kMessages - sent_));

@@ -6,7 +6,7 @@
 namespace pollux::perf {
 namespace {
 
-using Messages = std::array<Message, STREAM_BATCH>;
+using Messages = std::array<Message, kBatch>;
 
 std::size_t send_each(Sender& sender, const Peer& peer, std::size_t count) {
   std::size_t sent = 0;
@@ -21,7 +21,7 @@ std::size_t receive_all(Endpoint& endpoint, Messages& messages) {
   return sum;
 }
 
-std::size_t batch_of(std::size_t left) { return std::min<std::size_t>(left, STREAM_BATCH); }
+std::size_t batch_of(std::size_t left) { return std::min(left, kBatch); }
 
 }  // namespace
 
@@ -52,7 +52,7 @@ std::size_t cpp_polled(Endpoint& from, Endpoint& to, std::size_t count) {
 std::size_t cpp_bursts(Endpoint& from, Endpoint& to, std::size_t count) {
   const Peer peer{to.address()};
   Messages messages;
-  std::array<Bytes, STREAM_BATCH> burst;
+  std::array<Bytes, kBatch> burst;
   burst.fill(kPayload);
   std::size_t sum = 0;
   for (std::size_t sent = 0; sum < count; sum += receive_all(to, messages)) {

@@ -1,12 +1,12 @@
 // One stream of small messages between two endpoints of one thread, written for each interface.
-// Each sends `count` messages, STREAM_BATCH at a time, and returns the sum of the first bytes
+// Each sends `count` messages, kBatch at a time, and returns the sum of the first bytes
 // that arrived.
 #pragma once
 
 #include <pollux/pollux.h>
 
-#define STREAM_BATCH 128
-#define STREAM_MESSAGE_SIZE 32
+constexpr size_t kBatch = 128;
+constexpr size_t kMessageSize = 32;
 
 #ifdef __cplusplus
 extern "C" {

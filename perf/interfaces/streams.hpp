@@ -11,7 +11,7 @@
 namespace pollux::perf {
 
 inline constexpr std::size_t kMessages = 200'000;
-inline constexpr std::array<std::byte, STREAM_MESSAGE_SIZE> kPayload{std::byte{1}};
+inline constexpr std::array<std::byte, kMessageSize> kPayload{std::byte{1}};
 
 [[nodiscard]] inline std::size_t first_byte(const Message& message) {
   return std::to_integer<std::size_t>(message.bytes().front());

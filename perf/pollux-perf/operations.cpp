@@ -52,7 +52,7 @@ Operations::Operations(Endpoint& endpoint, const Plan& plan, std::size_t lane)
       free_tickets_(count_tickets(plan)),
       start_by_ticket_(free_tickets_.size()),
       values_{{.size = kCounterSize}, lane} {
-  std::iota(free_tickets_.begin(), free_tickets_.end(), 0);
+  std::ranges::iota(free_tickets_, 0);
 }
 
 Status Operations::start(Endpoint& endpoint, std::uint64_t number) {

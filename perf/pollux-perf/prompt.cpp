@@ -40,7 +40,7 @@ class Input {
  public:
   /// The next line, if a whole one comes within `timeout`.
   [[nodiscard]] std::optional<std::string> read_line(std::chrono::milliseconds timeout) {
-    if (pending_.find('\n') == std::string::npos) read_more(timeout);
+    if (!pending_.contains('\n')) read_more(timeout);
     const std::size_t end = pending_.find('\n');
     if (end == std::string::npos) return std::nullopt;
     std::string line = pending_.substr(0, end);

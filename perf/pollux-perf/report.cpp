@@ -52,7 +52,7 @@ std::string describe(const Plan& plan) {
 void print_line(const std::string& line) { std::cout << line << '\n' << std::flush; }
 
 void print_json(const Result& result) {
-  const auto percentile = [&](double Percentiles::*which) {
+  const auto percentile = [&](double Percentiles::* which) {
     return result.round_trip ? nlohmann::ordered_json((*result.round_trip).*which) : nullptr;
   };
   const nlohmann::ordered_json object{

@@ -58,7 +58,7 @@ void Run::open() {
     lanes_.push_back(std::make_unique<Lane>(*route_.node, route_.from, plan_, index, test_id));
   }
   // One after another, so that their places in a tree are those on the command line.
-  for (std::size_t opened = 0; Partner & server : servers_) {
+  for (std::size_t opened = 0; Partner& server : servers_) {
     tell(server, control::Open{plan_, test_id});
     // In a test of unreliable messages, nothing else would notice the server's death.
     if (control_.watch(server.peer) != Status::ok) throw Error{"cannot watch the server"};

@@ -1,4 +1,5 @@
-executable('pollux-scenario', 'main.cpp', 'scenarios.cpp', 'server.cpp',
+executable('pollux-scenario', 'scenarios.cpp', 'server.cpp',
   include_directories: perf_includes,
-  dependencies: [pollux_engine, cli11, fmt],
+  link_with: static_library('main', 'main.cpp', kwargs: command_line),
+  dependencies: [pollux_engine, fmt],
 )

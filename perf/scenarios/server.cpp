@@ -29,7 +29,7 @@ void serve_scenario(Node& node) {
   };
   const auto ignore = [](const auto& /*anything*/) {};
 
-  std::cout << "serving" << std::endl;
+  std::cout << "serving\n" << std::flush;
   for (;;) {
     endpoint.poll(obey, ignore);
     if (group) group->poll(ignore, ignore);

@@ -7,7 +7,10 @@ experiments = declare_dependency(
 )
 
 executable('simulate',
-  'congestion_cases.cpp', 'cost_cases.cpp', 'main.cpp', 'multicast_cases.cpp', 'plot.cpp',
+  'congestion_cases.cpp', 'cost_cases.cpp', 'multicast_cases.cpp', 'plot.cpp',
   'plots.cpp', 'sharing_cases.cpp', 'subscribers.cpp',
-  dependencies: [cli11, experiments, spdlog],
+  link_with: static_library('main', 'main.cpp',
+    kwargs: unhurried + {'dependencies': [cli11, experiments, spdlog]},
+  ),
+  dependencies: [experiments, spdlog],
 )

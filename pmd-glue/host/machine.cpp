@@ -137,7 +137,7 @@ Path Machine::target(const Path& link) const {
 
 const Interface* Machine::owner_of(Ipv4 address) const {
   for (const Interface& interface : interfaces) {
-    if (std::ranges::count(interface.addresses, address) != 0) return &interface;
+    if (std::ranges::contains(interface.addresses, address)) return &interface;
   }
   return nullptr;
 }

@@ -69,8 +69,7 @@ void find_device(const Machine& machine, Nic& nic) {
       nic.pci = candidate.filename();
   }
   // A representor, such as "pf0vf1", points at a function whose port it is not.
-  const bool represents =
-      machine.first_line(folder / "phys_port_name").find("pf") != std::string::npos;
+  const bool represents = machine.first_line(folder / "phys_port_name").contains("pf");
   if (nic.driver == "mlx5_core" && !nic.pci.empty() && !represents) nic.access = Access::mlx5;
 }
 
@@ -114,11 +113,12 @@ Nic from_function(const Machine& machine, const std::string& pci) {
 std::vector<Nic> list_nics(const Machine& machine) {
   const Routed routed = read_routes(machine);
   std::vector<Nic> nics;
+  nics.reserve(machine.interfaces.size());
   for (const Interface& interface : machine.interfaces)
     nics.push_back(from_interface(machine, interface, routed));
   for (const std::string& pci : machine.names_in("sys/bus/pci/devices")) {
     if (has_class(machine, {.pci = pci}, kNetworkClass) &&
-        std::ranges::count(nics, pci, &Nic::pci) == 0)
+        !std::ranges::contains(nics, pci, &Nic::pci))
       nics.push_back(from_function(machine, pci));
   }
   return nics;

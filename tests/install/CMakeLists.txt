@@ -1,7 +1,7 @@
 # A project that uses an installed Pollux.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(echo CXX)
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(pollux REQUIRED IMPORTED_TARGET pollux-engine)

@@ -74,6 +74,7 @@ TEST_CASE("the count of heap allocations sees new and malloc", "[allocation]") {
   std::free(memory);
 
   CHECK(after - before == 3);
+  CHECK(text.size() == 1000);
 }
 
 TEST_CASE("after start-up, nothing on the data path allocates from the heap", "[allocation]") {

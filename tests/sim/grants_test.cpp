@@ -92,7 +92,7 @@ TEST_CASE("the oldest transfer moves among any number of shorter ones", "[grants
   net.send(net.add_sender(), 4 * kMiB);
   await_bytes(net.receiver, kLarge);
   std::array senders{&net.add_sender(), &net.add_sender(), &net.add_sender()};
-  while (std::ranges::count(net.sizes, 4 * kMiB) == 0 && net.elapsed() < time_for(100 * kMiB)) {
+  while (!std::ranges::contains(net.sizes, 4 * kMiB) && net.elapsed() < time_for(100 * kMiB)) {
     for (Actor* sender : senders) {
       static_cast<void>(sender->endpoint.try_send(net.sink(), sender->endpoint.allocate(kMiB)));
     }

@@ -39,18 +39,18 @@ Number number_of(std::string_view message) {
 
 Numbers one_to(Number last) {
   Numbers numbers(last);
-  std::iota(numbers.begin(), numbers.end(), 1);
+  std::ranges::iota(numbers, 1);
   return numbers;
 }
 
 Numbers sorted(Numbers numbers) {
-  std::sort(numbers.begin(), numbers.end());
+  std::ranges::sort(numbers);
   return numbers;
 }
 
 Numbers distinct(Numbers numbers) {
   numbers = sorted(std::move(numbers));
-  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());
   return numbers;
 }
 
@@ -183,7 +183,7 @@ void Actor::take(const Event& event) {
 void check_endings_are_true(const Actor& sender, const Numbers& delivered) {
   const Numbers arrived = sorted(delivered);
   const auto has_arrived = [&](Number number) {
-    return std::binary_search(arrived.begin(), arrived.end(), number);
+    return std::ranges::binary_search(arrived, number);
   };
   Numbers completed_but_missing = sender.ended(Status::ok);
   std::erase_if(completed_but_missing, has_arrived);

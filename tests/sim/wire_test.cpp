@@ -48,10 +48,10 @@ class Recorder {
                 }} {}
 
   [[nodiscard]] Frame last(FrameType type) const {
-    const auto found = std::find_if(frames.rbegin(), frames.rend(),
-                                    [&](const Frame& frame) { return is(type, frame); });
-    REQUIRE((found != frames.rend()));
-    return *found;
+    const auto found =
+        std::ranges::find_last_if(frames, [&](const Frame& frame) { return is(type, frame); });
+    REQUIRE_FALSE(found.empty());
+    return found.front();
   }
 
   std::vector<Frame> frames;
@@ -124,8 +124,8 @@ TEST_CASE("one flow opens each way though a handshake frame is lost up to three 
   CHECK(net.alice.ended(Status::ok) == one_to(100));
   CHECK(net.alice.host.counters()[Counter::flows_opened] == 1);
   CHECK(net.bob.host.counters()[Counter::flows_accepted] == 1);
-  CHECK(net.bob.host.counters()[Counter::flows_opened] == (both_send ? 1 : 0));
-  CHECK(net.alice.host.counters()[Counter::flows_accepted] == (both_send ? 1 : 0));
+  CHECK(net.bob.host.counters()[Counter::flows_opened] == (both_send ? 1U : 0U));
+  CHECK(net.alice.host.counters()[Counter::flows_accepted] == (both_send ? 1U : 0U));
 }
 
 TEST_CASE("a replay of a flow's first frames delivers nothing twice", "[handshake]") {

@@ -28,7 +28,7 @@ class Verdicts : public Catch::TestEventListenerBase {
     } else {
       std::cout << "PASS " << name;
     }
-    std::cout << std::endl;  // Flushed, since the next test may crash.
+    std::cout << '\n' << std::flush;  // The next test may crash.
   }
 };
 

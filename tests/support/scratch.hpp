@@ -79,7 +79,7 @@ using Names = std::set<std::string>;
 /// For `root` and each entry below it: the type, mode, time, and target or a hash of the content.
 [[nodiscard]] inline std::map<fs::path, std::string> snapshot(const fs::path& root) {
   const auto describe = [](const fs::path& path) -> std::string {
-    struct stat status {};
+    struct stat status{};
     if (::lstat(path.c_str(), &status) != 0) return "missing";
     std::ostringstream text;
     text << std::oct << status.st_mode << std::dec << ' ' << status.st_mtim.tv_sec << '.'

@@ -47,7 +47,7 @@ Holdings Daemon::holdings(const Node& observer) {
                     .mbufs = survey.mbufs_in_use};
   std::istringstream maps{content_of(about("maps"))};
   for (std::string line; std::getline(maps, line);) {
-    if (line.find("memfd:pollux") != std::string::npos) ++holdings.shared_mappings;
+    if (line.contains("memfd:pollux")) ++holdings.shared_mappings;
   }
   return holdings;
 }

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <iostream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <pollux/pollux.hpp>
@@ -60,7 +61,8 @@ void fork_and_go_on(const std::string& socket) {
   }
   int status = -1;
   expect(::waitpid(child, &status, 0) == child && status == 0, "the child to succeed");
-  expect(std::ranges::count(buffer.bytes(), std::byte{2}) == kLarge, "the buffer to be intact");
+  expect(std::cmp_equal(std::ranges::count(buffer.bytes(), std::byte{2}), kLarge),
+         "the buffer to be intact");
   loop_back(endpoint, std::move(buffer));
   expect(group.members().size() == 1, "the group to live");
   const Remote own{Peer{endpoint.address()}, region.key()};

@@ -127,9 +127,7 @@ TEST_CASE("of daemons that start at once on a stale socket, one runs", "[daemon]
 
   int running = 0;
   for (Process& rival : rivals) {
-    const auto says = [&](const char* text) {
-      return rival.errors().find(text) != std::string::npos;
-    };
+    const auto says = [&](const char* text) { return rival.errors().contains(text); };
     rival.wait_until("a verdict", [&] { return says(kDaemonReady) || says("another polluxd"); });
     if (says(kDaemonReady)) ++running;
   }
@@ -166,8 +164,7 @@ TEST_CASE("polluxd outlasts a shortage of descriptors without spinning", "[daemo
   daemon.process().await("cannot take new clients");
   // The first thread is the one that accepts. If it spun, it would never be seen asleep.
   const std::string status = "/proc/" + std::to_string(daemon.process().id()) + "/status";
-  daemon.process().wait_until(
-      "sleep", [&] { return content_of(status).find("S (sleeping)") != std::string::npos; });
+  daemon.process().wait_until("sleep", [&] { return content_of(status).contains("S (sleeping)"); });
   crowd.clear();
 
   check_serves(daemon.attach());

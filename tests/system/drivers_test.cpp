@@ -121,7 +121,7 @@ TEST_CASE("af_xdp carries small and large messages", "[veth][drivers]") {
   const Devices link = cable.with("net_af_xdp0,iface=wire");
   // With so little memory it ends just after it has looked at the device.
   if (const Ending probe = run(server_command(link, {.eal = "--no-huge -m 1"}));
-      probe.errors.find("poll XDP sockets") != std::string::npos) {
+      probe.errors.contains("poll XDP sockets")) {
     SKIP("this kernel or user cannot poll XDP sockets");
   }
   const std::string options = GENERATE("--mbufs 8192", "--mtu 3000 --vlan 7");

@@ -128,8 +128,7 @@ void Process::wait_until(const std::string& what, const std::function<bool()>& c
 }
 
 void Process::await(std::string_view text) {
-  wait_until("'" + std::string{text} + "'",
-             [&] { return (output() + errors()).find(text) != std::string::npos; });
+  wait_until("'" + std::string{text} + "'", [&] { return (output() + errors()).contains(text); });
 }
 
 void Process::await_match(const std::string& pattern) {

@@ -88,7 +88,7 @@ Rogue::Rogue(const std::string& path, unsigned seed, Opens what)
 RawClient::Heard Rogue::take_memory(const channel::Call& call) {
   Heard heard = ask(call);
   for (Descriptor& file : heard.files) {
-    struct stat status {};
+    struct stat status{};
     ::fstat(file.get(), &status);
     memory_.emplace_back(static_cast<std::size_t>(status.st_size), file);
     files_.push_back(std::move(file));

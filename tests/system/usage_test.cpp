@@ -38,7 +38,7 @@ TEST_CASE("traffic runs while the prompt waits", "[memif]") {
   prompt.await("frames/s");
   prompt.wait_until("a first round trip", [&] {
     prompt.type("show stats\n");
-    return prompt.output().find("round trip: p50") != std::string::npos;
+    return prompt.output().contains("round trip: p50");
   });
   prompt.type("set size 3000\nstop\nhelp\nquit\nstart\n");
   const Ending ending = prompt.finish();

@@ -149,9 +149,7 @@ TEST_CASE("cast: a source that changes while it is read replaces nothing", "[cas
   const fs::path file = scratch / "file";
   const std::vector<std::function<void()>> changes{
       [&] { fs::resize_file(file, 10); },
-      [&] {
-        std::ofstream{file, std::ios::app} << "more";
-      },
+      [&] { std::ofstream{file, std::ios::app} << "more"; },
       [&] { std::fstream{file} << "same size"; },
   };
   for (const auto& change : changes) {

@@ -97,7 +97,9 @@ TEST_CASE("a preference for a NUMA node lasts as long as its object, and yields 
     const NodePreference none{NumaNode::any};
     CHECK(memory_policy() == MPOL_DEFAULT);
     const NodePreference outer{this_thread_node()};
-    { const NodePreference inner{this_thread_node()}; }
+    {
+      const NodePreference inner{this_thread_node()};
+    }
     CHECK(memory_policy() == MPOL_PREFERRED);
   }
   CHECK(memory_policy() == MPOL_DEFAULT);

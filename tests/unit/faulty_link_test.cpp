@@ -73,7 +73,7 @@ struct Bench {
 
 Numbers first(std::size_t count) {
   Numbers numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
+  std::ranges::iota(numbers, 0);
   return numbers;
 }
 

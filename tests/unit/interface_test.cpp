@@ -23,10 +23,8 @@ MacAddress mac_of(Ipv4 host) { return {2, 0, 0, 0, 0, static_cast<std::uint8_t>(
 class Station : pmd::Link {
  public:
   Station(Ipv4 host, Framing framing, pmd::LinkTraits traits = {})
-      : traits_{with_mac(traits, host)}, interface {
-    {host, 25, kRouter}, framing, *this, pool, tally
-  } {
-  }
+      : traits_{with_mac(traits, host)},
+        interface{{host, 25, kRouter}, framing, *this, pool, tally} {}
 
   /// The frame that leaves for a datagram, whose payload is in two mbufs.
   pmd::Packet send(Ipv4 to, Bytes payload) {

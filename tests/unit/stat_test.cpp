@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include <catch2/catch.hpp>
@@ -24,9 +25,8 @@ std::array<Survey, 1> busy_engine() {
 }
 
 std::string with_single_spaces(std::string text) {
-  text.erase(
-      std::unique(text.begin(), text.end(), [](char a, char b) { return a == ' ' && b == ' '; }),
-      text.end());
+  text.erase(std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; }).begin(),
+             text.end());
   return text;
 }
 

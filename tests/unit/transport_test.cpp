@@ -42,7 +42,7 @@ std::uint32_t draw(std::uint32_t least, std::uint32_t most) {
 
 std::vector<std::uint32_t> shuffled(std::size_t count) {
   std::vector<std::uint32_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0U);
+  std::ranges::iota(numbers, 0U);
   std::ranges::shuffle(numbers, std::minstd_rand{draw(1, 1'000'000)});
   return numbers;
 }

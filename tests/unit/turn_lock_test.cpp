@@ -105,8 +105,8 @@ TEST_CASE("more threads than seats pass the turn around safely", "[turn-lock][th
     }
   };
   {
-    std::vector<std::jthread> threads;
-    for (std::uint64_t i = 0; i < kThreads; ++i) threads.emplace_back(contend);
+    std::vector<std::jthread> threads(kThreads);
+    for (std::jthread& thread : threads) thread = std::jthread{contend};
   }
   CHECK(guarded.visits == kThreads * kTurnsEach);
 }

@@ -36,10 +36,7 @@ class Feed {
     Source(const Descriptor& file, std::uint32_t port_interface)
         : memory{sizeof(channel::CaptureMemory), file},
           ring{*memory.as<channel::CaptureMemory>()},
-          interface {
-      port_interface
-    } {
-    }
+          interface{port_interface} {}
 
     Mapping memory;
     channel::CaptureReader ring;

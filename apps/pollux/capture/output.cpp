@@ -49,7 +49,7 @@ Descriptor open_for_writing(const std::string& path) {
 }  // namespace
 
 Output::Output(std::string path) : path_{std::move(path)}, file_{open_for_writing(path_)} {
-  struct stat status {};
+  struct stat status{};
   check_call(::fstat(file_.get(), &status), "examine", path_);
   is_regular_ = S_ISREG(status.st_mode);
   if (!is_regular_ || path_ == kStandardOutput) return;

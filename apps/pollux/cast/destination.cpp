@@ -30,7 +30,7 @@ std::string checked_name(std::string_view name) {
 
 /// 0 if there is no such entry.
 mode_t mode_of_entry(const File& folder, const std::string& name) noexcept {
-  struct stat status {};
+  struct stat status{};
   const int result = ::fstatat(folder.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW);
   return result == 0 ? status.st_mode : 0;
 }
@@ -114,7 +114,7 @@ class Destination::Draft {
 
 bool is_entry_name(std::string_view name) noexcept {
   return !name.empty() && name.size() <= NAME_MAX && name != "." && name != ".." &&
-         name.find('/') == std::string_view::npos && name.find('\0') == std::string_view::npos;
+         !name.contains('/') && !name.contains('\0');
 }
 
 Destination::Destination(const std::string& folder) {

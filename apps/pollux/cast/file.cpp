@@ -44,7 +44,7 @@ std::string File::path_of(std::string_view entry) const {
 }
 
 struct stat File::status() const {
-  struct stat status {};
+  struct stat status{};
   check_call(::fstat(descriptor_, &status), "examine", path_);
   return status;
 }

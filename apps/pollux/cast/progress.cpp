@@ -25,7 +25,7 @@ std::string size_text(double bytes) {
   if (bytes < 1024) return fmt::format("{:.0f} B", bytes);
   constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   std::size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < kUnits.size(); bytes /= 1024) ++unit;
+  while ((bytes /= 1024) >= 1024 && unit + 1 < kUnits.size()) ++unit;
   return fmt::format("{:.1f} {}", bytes, kUnits.at(unit));
 }
 

@@ -118,7 +118,7 @@ class Receiving {
   void begin(const GroupMessage& message) {
     if (has_type(message.bytes(), Type::block)) throw Error{kTooLate};
     const Announcement announcement = Announcement::decode(message.bytes());
-    if (std::ranges::count(announcement.receivers, group_.self()) == 0) throw Error{kTooLate};
+    if (!std::ranges::contains(announcement.receivers, group_.self())) throw Error{kTooLate};
     sender_ = Peer{Address{message.peer().address().host, announcement.report_port}};
     name_ = announcement.name;
     meter_.emplace(announcement.totals);

@@ -76,7 +76,7 @@ struct Walk {
   std::function<void(const std::string& path)> on_special;
 
   void from(const std::string& path, const std::string& name) const {
-    struct stat status {};
+    struct stat status{};
     check_call(::stat(path.c_str(), &status), "open", path);
     if (!is_file_or_folder(status)) {
       throw Error{tool::quote(path) + " is neither a file nor a folder: save it to a file first"};
@@ -105,7 +105,7 @@ struct Walk {
 
   void visit_entry(const File& folder, const std::string& name, std::size_t depth) const {
     const std::string path = folder.path_of(name);
-    struct stat status {};
+    struct stat status{};
     check_call(::fstatat(folder.descriptor(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW),
                "examine", path);
     if (is_file_or_folder(status))

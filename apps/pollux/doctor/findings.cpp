@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "base/shell_word.hpp"
 #include "pmd-glue/host/obstacles.hpp"
@@ -61,9 +62,7 @@ Finding about_iommu(const Machine& machine, const std::vector<Nic>& nics) {
     return {Verdict::ok, "IOMMU", "none; VFIO runs without, so its NICs can write any memory"};
   if (std::ranges::none_of(nics, [&](const Nic& nic) { return may_bind(machine, nic); }))
     return {Verdict::ok, "IOMMU", "none; only VFIO needs one"};
-  const auto is_virtual = [](const std::string& line) {
-    return line.find(" hypervisor") != std::string::npos;
-  };
+  const auto is_virtual = [](const std::string& line) { return line.contains(" hypervisor"); };
   if (std::ranges::any_of(machine.lines("proc/cpuinfo"), is_virtual)) {
     return {Verdict::advice, "IOMMU",
             "none in this VM; VFIO can run without, and its NICs can then write any memory",
@@ -152,9 +151,8 @@ std::string as_report(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) width = std::max(width, finding.topic.size());
   std::string report;
   for (const Finding& finding : findings) {
-    report +=
-        fmt::format("{:8} {:{}}  {}\n", kVerdicts.at(static_cast<std::size_t>(finding.verdict)),
-                    finding.topic, width, finding.text);
+    report += fmt::format("{:8} {:{}}  {}\n", kVerdicts.at(std::to_underlying(finding.verdict)),
+                          finding.topic, width, finding.text);
     if (!finding.command.empty())
       report += fmt::format("{:8} {:{}}  $ {}\n", "", "", width, finding.command);
   }

@@ -28,7 +28,8 @@ std::string as_screen(const std::string& text) {
   winsize size{};
   const bool known = ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 2;
   const std::ptrdiff_t lines = std::ranges::count(text, '\n');
-  const std::ptrdiff_t shown = known && lines >= size.ws_row ? size.ws_row - 2 : lines;
+  const std::ptrdiff_t shown =
+      known && std::cmp_greater_equal(lines, size.ws_row) ? size.ws_row - 2 : lines;
   std::size_t end = 0;
   for (std::ptrdiff_t line = 0; line < shown; ++line) end = text.find('\n', end) + 1;
   return "\x1b[H\x1b[J" + text.substr(0, end) +

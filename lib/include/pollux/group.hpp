@@ -64,9 +64,7 @@ class Group {
   std::size_t poll(OnMessage&& on_message, OnEvent&& on_event = {}) {
     std::uint64_t& number = endpoint_.cursor_->number;
     return endpoint_.poll(
-        [&](const Message& message) {
-          on_message(GroupMessage{message, number++});
-        },
+        [&](const Message& message) { on_message(GroupMessage{message, number++}); },
         std::forward<OnEvent>(on_event));
   }
   Status wait(Duration timeout) noexcept { return endpoint_.wait(timeout); }

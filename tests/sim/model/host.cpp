@@ -131,9 +131,9 @@ void Host::block(Instant since, Instant deadline) noexcept {
 }
 
 Application::Application(Host& host, std::function<void()> step)
-    : host_{host}, step_{std::move(step)}, timer_{host.world().scheduler(), [&host] {
-                                                    host.wake();
-                                                  }} {
+    : host_{host},
+      step_{std::move(step)},
+      timer_{host.world().scheduler(), [&host] { host.wake(); }} {
   host_.applications_.add(*this);
   host_.wake();
 }

@@ -10,9 +10,9 @@ constexpr pmd::MacAddress kBroadcast{0xff, 0xff, 0xff, 0xff, 0xff, 0xff};
 }  // namespace
 
 Network::Network(Scheduler& scheduler, const SwitchOptions& options, Seed seed)
-    : scheduler_{scheduler}, options_{options}, faults_{scheduler, seed, [this](Frame frame) {
-                                                          forward(std::move(frame));
-                                                        }} {}
+    : scheduler_{scheduler},
+      options_{options},
+      faults_{scheduler, seed, [this](Frame frame) { forward(std::move(frame)); }} {}
 
 SwitchPort& Network::connect(const pmd::MacAddress& mac, const Cable& cable,
                              const std::function<void(Frame)>& to_host) {

@@ -196,7 +196,7 @@ void Actor::read() {
 void Actor::on_message(const Message& message) {
   const Send* const send = history_.add(life_, message, caught_up_at_);
   if (send == nullptr) return;
-  if (std::ranges::find(acquaintances_, message.peer()) == acquaintances_.end()) {
+  if (!std::ranges::contains(acquaintances_, message.peer())) {
     acquaintances_.push_back(message.peer());
   }
   if (dice_.chance(0.05)) kept_.emplace_back(send, message.keep());

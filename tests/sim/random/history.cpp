@@ -94,9 +94,8 @@ void History::add(Life& reader, const Event& event, Instant after) {
 
 const Life* History::life_of(const Peer& peer) const {
   if (peer.incarnation() == Incarnation::any) return nullptr;
-  const auto found = std::ranges::find_if(lives, [&](const Life& life) {
-    return Peer{life.address, life.incarnation} == peer;
-  });
+  const auto found = std::ranges::find_if(
+      lives, [&](const Life& life) { return Peer{life.address, life.incarnation} == peer; });
   return found == lives.end() ? nullptr : &*found;
 }
 

@@ -43,15 +43,13 @@ void run_seeds(const char* tag, std::uint64_t usual, Run run) {
 }
 
 TEST_CASE("random traffic and faults break no promise", "[random]") {
-  run_seeds("[random]", 500, [](Seed seed, bool traces) {
-    return Trial{seed, false, traces}.run();
-  });
+  run_seeds("[random]", 500,
+            [](Seed seed, bool traces) { return Trial{seed, false, traces}.run(); });
 }
 
 TEST_CASE("random groups and faults break no promise", "[random-groups]") {
-  run_seeds("[random-groups]", 200, [](Seed seed, bool traces) {
-    return Trial{seed, true, traces}.run();
-  });
+  run_seeds("[random-groups]", 200,
+            [](Seed seed, bool traces) { return Trial{seed, true, traces}.run(); });
 }
 
 // In these, a member gives up its owner unheard, and another then joins on the same node.

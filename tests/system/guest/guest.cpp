@@ -24,7 +24,7 @@ Guest::Guest(const Command& programs) : machine_{boot_command(programs)} {}
 
 std::optional<std::string> Guest::boot() {
   machine_.wait_until("the guest", [this] {
-    return machine_.output().find("the guest is ready") != std::string::npos ||
+    return machine_.output().contains("the guest is ready") ||
            machine_.errors().starts_with(kCannotBoot);
   });
   if (!machine_.errors().starts_with(kCannotBoot)) return std::nullopt;

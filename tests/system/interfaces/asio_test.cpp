@@ -10,6 +10,7 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <ranges>
 #include <thread>
 
 #include "node.hpp"
@@ -157,8 +158,9 @@ TEST_CASE_METHOD(Loop, "a peer that does not read holds up only its own sends", 
 TEST_CASE_METHOD(Loop, "a burst waits for room, and says how much of it was taken", "[asio]") {
   for (std::size_t i = 0; i < kFlood; ++i)
     texts.push_back(std::to_string(i) + std::string(1000, ' '));
-  std::vector<Bytes> burst;
-  for (const std::string& text : texts) burst.push_back(as_bytes(text));
+  const auto burst = texts |
+                     std::views::transform([](const auto& text) { return as_bytes(text); }) |
+                     std::ranges::to<std::vector>();
   Outcome outcome;
   std::size_t taken = 0;
   const auto note = [&](error_code error, std::size_t count) {

@@ -102,7 +102,7 @@ TEST_CASE("an endpoint and a pipe share one epoll", "[waking]") {
   const auto next_ready = [&] {
     epoll_event event{};
     REQUIRE(::epoll_wait(epoll.get(), &event, 1, kPatience / 1ms) == 1);
-    return int{event.data.fd};
+    return event.data.fd;
   };
 
   for (int round = 0; round < 100; ++round) {

@@ -83,9 +83,8 @@ void append_header(Frame& bytes, const void* item, std::size_t size) {
 
 }  // namespace
 
-Card::Card(std::uint16_t port_id, std::string name) : port{port_id}, interface {
-  std::move(name)
-}, kernel_{socket(AF_PACKET, SOCK_RAW, 0)} {
+Card::Card(std::uint16_t port_id, std::string name)
+    : port{port_id}, interface{std::move(name)}, kernel_{socket(AF_PACKET, SOCK_RAW, 0)} {
   const sockaddr_ll address{
       .sll_family = AF_PACKET,
       .sll_protocol = rte_cpu_to_be_16(kEveryEtherType),

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "base/steering.hpp"
 #include "card.hpp"
@@ -113,7 +114,7 @@ int rte_eth_rx_queue_setup(std::uint16_t port, std::uint16_t queue, std::uint16_
   Card& card = Card::at(port);
   const int needed =
       card.kernel_mtu() + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + RTE_PKTMBUF_HEADROOM;
-  if (needed > rte_pktmbuf_data_room_size(pool)) return -ENOSPC;
+  if (std::cmp_greater(needed, rte_pktmbuf_data_room_size(pool))) return -ENOSPC;
   card.queues.at(queue).pool = pool;
   return 0;
 }

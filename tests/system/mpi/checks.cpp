@@ -268,7 +268,8 @@ void check_all() {
   Bytes bytes = blank(200'000);
   const int error = MPI_Recv(bytes.data(), length(bytes), MPI_BYTE, partner(), 0, MPI_COMM_WORLD,
                              MPI_STATUS_IGNORE);
-  std::cout << (error == MPI_SUCCESS ? "the receive succeeded" : "the receive failed") << std::endl;
+  std::cout << (error == MPI_SUCCESS ? "the receive succeeded" : "the receive failed") << '\n'
+            << std::flush;
   std::_Exit(0);
 }
 
@@ -284,7 +285,7 @@ int main(int argc, char** argv) {
   what == "all" ? check_all() : check_largest();
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == 0) {
-    std::cout << "checked " << ranks << " ranks" << std::endl;
+    std::cout << "checked " << ranks << " ranks\n" << std::flush;
     std::cin.ignore(std::numeric_limits<std::streamsize>::max());
   }
   MPI_Finalize();

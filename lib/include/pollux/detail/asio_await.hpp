@@ -28,9 +28,7 @@ template <class Token>
 struct Awaiting {};
 
 template <class Token>
-concept AwaitToken = requires {
-  typename Awaiting<std::decay_t<Token>>::Executor;
-};
+concept AwaitToken = requires { typename Awaiting<std::decay_t<Token>>::Executor; };
 
 template <class Token>
 concept HandlerToken = !AwaitToken<Token>;
