@@ -27,6 +27,8 @@ add_project_arguments(
     '-Wno-missing-field-initializers',
     # Lets calls inside a library be inlined and skip the PLT.
     '-fno-semantic-interposition', '-fno-plt',
+    # GCC takes what lies behind a fast path's many checks for rare, and would optimise it for size.
+    '--param=hot-bb-frequency-fraction=1000000',
   ),
   # DMA mapping and interrupt handles are still called experimental in DPDK 22.11.
   '-DALLOW_EXPERIMENTAL_API',

@@ -18,7 +18,9 @@
 
 #include "base/pinned.hpp"
 #include "base/time.hpp"
+#include "channel/ring.hpp"
 #include "channel/tenant.hpp"
+#include "channel/wave.hpp"
 
 namespace pollux::channel {
 
@@ -114,6 +116,15 @@ class Driver : Pinned {
   [[nodiscard]] virtual bool send_ahead(Outbox& outbox, const Target& target,
                                         Bytes message) noexcept = 0;
 
+  /// The same for a message to an idle peer during a `wave()`, whose frame may wait for others.
+  /// The outbox has been `written` up to there.
+  [[nodiscard]] virtual bool gather(Outbox& /*outbox*/, RingPosition /*written*/,
+                                    const Target& /*target*/, Bytes /*message*/) noexcept {
+    return false;
+  }
+  /// Sends the frames that have been gathered.
+  virtual void transmit() noexcept {}
+
   /// Wakes whichever thread runs the engine in the caller's stead, if it sleeps.
   virtual void rouse() noexcept {}
   /// An eventfd through which another process can do that, for as long as the result is kept. Null
@@ -138,6 +149,8 @@ class Driver : Pinned {
   /// The clients' own count of the turns that `poll` has run. It need not be exact.
   [[nodiscard]] std::atomic<std::uint32_t>& polled_turns() noexcept { return polled_turns_; }
 
+  [[nodiscard]] Wave& wave() noexcept { return wave_; }
+
   /// Of an address's first engine: counts the endpoints that could have gone to any of them.
   [[nodiscard]] std::atomic<std::uint32_t>& rotation() noexcept { return rotation_; }
 
@@ -154,6 +167,7 @@ class Driver : Pinned {
   std::atomic<std::uint32_t> polled_turns_ = 0;
   std::atomic<std::uint32_t> rotation_ = 0;
   std::atomic<bool> hurried_ = false;
+  Wave wave_;
   Ipv4 address_;
   bool runs_inline_;
 };

@@ -65,9 +65,6 @@ class Outbox : Pinned {
 
   [[nodiscard]] std::uint32_t id() const noexcept { return id_; }
   [[nodiscard]] Shared& shared() const noexcept { return *memory_.as<Shared>(); }
-  [[nodiscard]] Account& account(AccountId id) const noexcept {
-    return shared().accounts[std::to_underlying(id)];
-  }
 
   /// Whether every send has ended.
   [[nodiscard]] bool drained() const noexcept {

@@ -10,6 +10,7 @@
 #include <pollux/buffer.hpp>
 
 #include "base/mapping.hpp"
+#include "base/prefetch.hpp"
 
 namespace pollux::channel {
 
@@ -78,6 +79,9 @@ class RingWriter {
   }
 
   [[nodiscard]] RingPosition head() const noexcept { return head_; }
+
+  /// Fetches what the next small record will touch.
+  void warm() const noexcept { prefetch<2 * kCacheLine>(memory_->slot(head_)); }
 
   /// Looks how far the reader has released.
   RingPosition refresh() noexcept {

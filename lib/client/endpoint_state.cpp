@@ -38,7 +38,7 @@ std::shared_ptr<Submitter> EndpointState::spare_submitter() {
   }
   // A ring may still hold sends when its thread lets go, so it is kept for the next.
   return {(*spare)->submitter.get(), [owner = *spare](Submitter* submitter) {
-            submitter->flush();
+            submitter->flush_all();
             owner->in_use.store(false, std::memory_order_release);
           }};
 }
@@ -52,7 +52,7 @@ std::unique_ptr<Submitter> EndpointState::new_submitter() {
 
 Status EndpointState::wait(Duration timeout) noexcept {
   if (phase_ == Phase::closed) return Status::closed;
-  own_->flush();
+  own_->flush_all();
   // What a burst was lent stays lent: only a receive call ends that.
   const Duration patience = attachment_.host->patience();
   if (timeout <= patience) return poll_for(timeout);

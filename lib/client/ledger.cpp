@@ -32,7 +32,7 @@ Ledger::Ledger(channel::Channel& channel, channel::Outbox& outbox, channel::Driv
     index_.erase(*entry);
     entry->reported = entry->account->failure.load(std::memory_order_relaxed).id;
   } else if (count_ < accounts_) {
-    entry = new (entries_.as<Entry>() + count_) Entry;
+    entry = new (&entry_at(count_)) Entry;
     entry->id = static_cast<channel::AccountId>(count_);
     entry->account = &shared_.accounts[count_++];
   } else {
@@ -47,7 +47,7 @@ Ledger::Entry* Ledger::find_reusable() noexcept {
   if (count_ < kKeptEntries) return nullptr;
   for (int look = 0; look < kReusablePerLook; ++look) {
     hand_ = (hand_ + 1) % count_;
-    Entry& entry = entries_.as<Entry>()[hand_];
+    Entry& entry = entry_at(hand_);
     if (entry.blocked || !is_idle(entry)) continue;
     const FailureId failure = entry.account->failure.load(std::memory_order_relaxed).id;
     if (is_after(failure, signals_.seen.load(std::memory_order_acquire))) continue;

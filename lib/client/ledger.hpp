@@ -60,7 +60,13 @@ class Ledger {
     return admit_slowly(entry, wanted);
   }
 
-  /// The entry of the last send, if that went to `address` too and another is surely admitted.
+  /// Whether a send is surely admitted.
+  [[nodiscard]] bool is_clear(const Entry& entry) const noexcept {
+    return entry.clear_at == signals_.alarms.load(std::memory_order_acquire) &&
+           entry.before_latest <= entry.limit && submitted_ <= ample_until_;
+  }
+
+  /// The entry of the last send, if that went to `address` too and is clear.
   [[nodiscard]] Entry* latest_if_clear(Address address) const noexcept {
     return latest_ != nullptr && latest_->key == address.bits() && is_clear(*latest_) ? latest_
                                                                                       : nullptr;
@@ -90,9 +96,8 @@ class Ledger {
   [[nodiscard]] Peer take_writable() noexcept;
 
  private:
-  [[nodiscard]] bool is_clear(const Entry& entry) const noexcept {
-    return entry.clear_at == signals_.alarms.load(std::memory_order_acquire) &&
-           entry.before_latest <= entry.limit && submitted_ <= ample_until_;
+  [[nodiscard]] Entry& entry_at(std::size_t index) noexcept {
+    return index == 0 ? first_ : entries_.as<Entry>()[index];
   }
   [[nodiscard]] Entry* find_or_add(std::uint64_t key) noexcept;
   [[nodiscard]] Entry* find_reusable() noexcept;
@@ -102,6 +107,8 @@ class Ledger {
   [[nodiscard]] bool has_room(Entry& entry) noexcept;
 
   Entry* latest_ = nullptr;
+  /// Here, so that an endpoint with one peer needs no page for it.
+  Entry first_;
   channel::Channel::Signals& signals_;
   channel::Outbox::Shared& shared_;
   std::uint64_t submitted_ = 0;

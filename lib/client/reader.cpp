@@ -12,6 +12,7 @@ using channel::Report;
 Reader::Reader(const Attachment& attachment, Submitter& submitter)
     : ring_{attachment.channel->reports()},
       attachment_{attachment},
+      driver_{*attachment.driver},
       signals_{attachment.channel->signals()},
       submitter_{submitter},
       in_frames_{&submitter, &attachment.channel->arena()} {
@@ -64,6 +65,7 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
   while (allowance_ != 0) {
     --allowance_;
     if (const auto record = ring_.peek()) {
+      if (driver_.wave().on_read()) driver_.transmit();
       if (const Holds holds = load(record); holds != Holds::nothing) return holds;
     } else if (!submitter_.find_writable()) {
       if (!has_news_of_daemon()) [[likely]]
@@ -106,14 +108,13 @@ Reader::Holds Reader::load_event(const channel::Happening& happening) noexcept {
   release();
   if (doorbell_) doorbell_->answer();
   submitter_.flush();
-  channel::Driver& driver = *attachment_.driver;
   bool worked = std::exchange(sent_, submitter_.position()) != submitter_.position();
   // One turn serves every endpoint, so a thread that polls many runs one for each round of them.
-  if (driver.runs_inline() && !ring_.peek()) {
-    const std::uint32_t turns = driver.polled_turns().load(std::memory_order_relaxed);
-    if (std::exchange(turn_seen_, turns) == turns) {
-      driver.polled_turns().store(++turn_seen_, std::memory_order_relaxed);
-      worked |= driver.turn();
+  if (driver_.runs_inline() && !ring_.peek()) {
+    const std::uint32_t turns = driver_.polled_turns().load(std::memory_order_relaxed);
+    if (std::exchange(turn_seen_, turns) == turns || driver_.wave().has_passed()) {
+      driver_.polled_turns().store(++turn_seen_, std::memory_order_relaxed);
+      worked |= driver_.turn();
     }
   }
   if (worked || ring_.peek() || cursor_.next != cursor_.end) {
@@ -185,10 +186,10 @@ Doorbell& Reader::doorbell() { return doorbell_ ? *doorbell_ : doorbell_.emplace
 
 bool Reader::arm() {
   if (ready()) return false;
-  submitter_.flush();
+  submitter_.flush_all();
   doorbell().arm(submitter_.ledger().any_blocked());
   // Inline, somebody else must now run the engine.
-  if (attachment_.driver->runs_inline()) attachment_.driver->rouse();
+  if (driver_.runs_inline()) driver_.rouse();
   return !ready();
 }
 

@@ -74,6 +74,7 @@ class Reader : Pinned {
   detail::Cursor cursor_;
   channel::RingReader<channel::Report> ring_;
   const Attachment& attachment_;
+  channel::Driver& driver_;
   channel::Channel::Signals& signals_;
   Submitter& submitter_;
   /// Where the record under the cursor starts.

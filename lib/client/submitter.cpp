@@ -61,11 +61,22 @@ inline bool Submitter::send_ahead(const Peer& peer, Bytes bytes) noexcept {
   return true;
 }
 
+inline bool Submitter::send_in_wave(const Peer& peer, Bytes bytes) noexcept {
+  channel::Driver& driver = *attachment_.driver;
+  if (!driver.wave().gathers()) return false;
+  Ledger::Entry* const entry = ledger_.entry_for(peer.address());
+  if (entry == nullptr || !ledger_.is_clear(*entry) || !Ledger::is_idle(*entry) ||
+      !driver.gather(outbox_, ring_.head(), target_for(*entry, peer, 1), bytes))
+    return false;
+  ledger_.charge(*entry, channel::cost_of(packed_size(bytes.size())));
+  return true;
+}
+
 Status Submitter::offer(const Peer& peer, Bytes bytes) noexcept {
   const std::size_t payload = packed_size(bytes.size());
   if (payload > frame_payload_) [[unlikely]]
     return offer_large(peer, {.copied = {&bytes, 1}}, {});
-  if (runs_inline_ && send_ahead(peer, bytes)) return Status::ok;
+  if (runs_inline_ && (send_ahead(peer, bytes) || send_in_wave(peer, bytes))) return Status::ok;
   flush_unless_fits(payload);
   const Draft record = draft(peer, sizeof(Target) + payload);
   if (record.status == Status::ok) [[likely]] {
@@ -200,6 +211,6 @@ std::size_t Sender::send_burst(const Peer& peer, std::span<const Bytes> messages
   return messages.size() - rest.size();
 }
 
-void Sender::flush() noexcept { submitter_->flush(); }
+void Sender::flush() noexcept { submitter_->flush_all(); }
 
 }  // namespace pollux

@@ -67,6 +67,12 @@ class Submitter : Pinned {
     attachment_.driver->flush(outbox_);
   }
 
+  /// The same, and what the engine has gathered in a wave leaves too.
+  void flush_all() noexcept {
+    flush();
+    if (attachment_.driver->wave().gathers()) attachment_.driver->transmit();
+  }
+
   [[nodiscard]] Buffer allocate(std::size_t size) const;
 
   /// Changes with every send.
@@ -108,6 +114,8 @@ class Submitter : Pinned {
   }
   /// Inline, the answer to a lone message may skip the ring.
   [[nodiscard]] bool send_ahead(const Peer& peer, Bytes bytes) noexcept;
+  /// So may one to an idle peer during a wave.
+  [[nodiscard]] bool send_in_wave(const Peer& peer, Bytes bytes) noexcept;
   Status offer_packed(const Peer& peer, std::span<const Bytes> pieces, std::size_t size,
                       const SendOptions& options) noexcept;
   Status offer_large(const Peer& peer, const Large& large, const SendOptions& options) noexcept;

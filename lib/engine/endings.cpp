@@ -98,7 +98,7 @@ void Endings::release(Parcel& parcel) noexcept {
   }
   if (parcel.kind != Parcel::Kind::reply) {
     increase(account_of(parcel).released, parcel.cost);
-    increase(outbox_of(parcel).shared().released, parcel.cost);
+    increase(outbox_of(parcel).released, parcel.cost);
     inbox_.bell().touch();
   }
   shared_.transport.parcels().destroy(parcel);

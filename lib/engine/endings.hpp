@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "channel/channel.hpp"
 #include "engine/inbox.hpp"
 #include "transport/parcel.hpp"
@@ -26,6 +27,13 @@ class Endings : Pinned {
 
   void add(transport::Parcel& parcel, std::size_t window_bytes) noexcept;
 
+  void warm() const noexcept {
+    if (own_ == nullptr) return;
+    prefetch(&own_->submitted);
+    prefetch(&own_->released);
+    prefetch(own_->accounts.data());
+  }
+
   /// A send keeps its room until its ending is in the ring, which bounds those that wait.
   [[nodiscard]] bool is_settled() const noexcept { return unreported_.empty(); }
   /// Whether only the application can settle them.
@@ -36,11 +44,14 @@ class Endings : Pinned {
   bool pump() noexcept;
 
  private:
-  [[nodiscard]] channel::Outbox& outbox_of(const transport::Parcel& parcel) const noexcept {
-    return channel_.outbox(std::to_underlying(parcel.origin) >> 32U);
+  [[nodiscard]] channel::Outbox::Shared& outbox_of(const transport::Parcel& parcel) noexcept {
+    const std::size_t index = std::to_underlying(parcel.origin) >> 32U;
+    if (index != 0) return channel_.outbox(index).shared();
+    if (own_ == nullptr) own_ = &channel_.outbox(0).shared();
+    return *own_;
   }
-  [[nodiscard]] channel::Account& account_of(const transport::Parcel& parcel) const noexcept {
-    return outbox_of(parcel).account(static_cast<channel::AccountId>(parcel.origin));
+  [[nodiscard]] channel::Account& account_of(const transport::Parcel& parcel) noexcept {
+    return outbox_of(parcel).accounts[static_cast<std::uint32_t>(parcel.origin)];
   }
   void note_failure(transport::Parcel& parcel) noexcept;
   /// False if the ring filled before all of it was told.
@@ -48,6 +59,8 @@ class Endings : Pinned {
   void release(transport::Parcel& parcel) noexcept;
 
   channel::Channel& channel_;
+  /// The endpoint's own outbox, which is four cache misses away through the channel.
+  channel::Outbox::Shared* own_ = nullptr;
   Inbox& inbox_;
   Shared& shared_;
   Queue<transport::Parcel> unreported_;

@@ -8,6 +8,8 @@ namespace pollux::engine {
 using bulk::Transfer;
 using transport::Landing;
 
+static_assert(sizeof(Endpoint) <= transport::Mailbox::kWarmBytes);
+
 Endpoint::Endpoint(std::shared_ptr<channel::Channel> channel,
                    std::shared_ptr<channel::Tenant> tenant, Shared& shared,
                    Unsettled& unsettled) noexcept
@@ -62,7 +64,7 @@ bool Endpoint::settle() noexcept {
   const bool must_poll = endings_.wait_for_reader() ||
                          (!inbox_.is_settled() && (budget.credit() == 0 || !starved.empty()));
   if (std::exchange(must_poll_, must_poll) != must_poll) {
-    channel_->signals().must_poll.store(must_poll, std::memory_order_relaxed);
+    signals_.must_poll.store(must_poll, std::memory_order_relaxed);
   }
   follow();
   return moved;

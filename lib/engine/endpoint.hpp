@@ -5,6 +5,7 @@
 
 #include "base/intrusive.hpp"
 #include "channel/channel.hpp"
+#include "channel/tenant.hpp"
 #include "engine/endings.hpp"
 #include "engine/inbox.hpp"
 #include "engine/member.hpp"
@@ -70,6 +71,11 @@ class Endpoint final : public transport::Mailbox {
   /// Follows the application's reading, and says whether it had moved.
   bool settle() noexcept;
 
+  void warm() const noexcept override {
+    prefetch<kCacheLine>(&signals_);
+    inbox_.warm();
+    endings_.warm();
+  }
   [[nodiscard]] bool deliver(const transport::Delivery& delivery,
                              pmd::Packet& packet) noexcept override;
   [[nodiscard]] transport::Landing* begin(transport::PeerRecord& peer,
@@ -90,6 +96,7 @@ class Endpoint final : public transport::Mailbox {
   std::shared_ptr<channel::Tenant> tenant_;
   transport::Census census_;
   std::shared_ptr<channel::Channel> channel_;
+  channel::Channel::Signals& signals_ = channel_->signals();
   Shared& shared_;
   Unsettled& all_unsettled_;
   Inbox inbox_;

@@ -78,6 +78,7 @@ class Engine::Parts {
 
   template <bool kThorough>
   bool turn() noexcept {
+    shared.reports = 0;
     const bool worked = work<kThorough>();
     Bell::check_all(shared.bells);
     return worked;
@@ -89,7 +90,7 @@ class Engine::Parts {
     const bool caught_up = intake.catch_up() || transport.catch_up();
     bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn) || caught_up;
     // Before the timers: an acknowledgement can cancel a probe.
-    worked |= transport.receive(!reads_clock && !caught_up);
+    worked |= transport.receive(!reads_clock && !caught_up && !network.backed_up());
     if (transport.is_hurried()) return true;
     // Looking at many busy endpoints costs more than a burst, so they get one more for each 32.
     for (std::size_t more = std::min(intake.busy() / pmd::kBurst, kMostExtraBursts);
@@ -135,9 +136,7 @@ bool Engine::thorough_turn() noexcept { return parts_->turn<true>(); }
 void Engine::flush(channel::Outbox& outbox) noexcept {
   parts_->intake.catch_up();
   parts_->intake.take(outbox);
-  parts_->transport.catch_up();
-  parts_->transport.transmit();
-  Bell::check_all(parts_->shared.bells);
+  transmit();
 }
 
 bool Engine::send_ahead(channel::Outbox& outbox, const channel::Target& target,
@@ -148,6 +147,22 @@ bool Engine::send_ahead(channel::Outbox& outbox, const channel::Target& target,
   parts_->transport.transmit();
   return true;
 }
+
+bool Engine::gather(channel::Outbox& outbox, channel::RingPosition written,
+                    const channel::Target& target, Bytes message) noexcept {
+  parts_->intake.catch_up();
+  parts_->transport.catch_up();
+  return parts_->intake.gather(outbox, written, target, message);
+}
+
+void Engine::transmit() noexcept {
+  parts_->intake.catch_up();
+  parts_->transport.catch_up();
+  parts_->transport.transmit();
+  Bell::check_all(parts_->shared.bells);
+}
+
+std::uint32_t Engine::reports() const noexcept { return parts_->shared.reports; }
 
 bool Engine::is_hurried() const noexcept { return parts_->transport.is_hurried(); }
 

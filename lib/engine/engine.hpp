@@ -67,11 +67,17 @@ class Engine {
   /// finishes it.
   [[nodiscard]] bool is_hurried() const noexcept;
 
+  /// How many reports the last turn wrote, to all endpoints.
+  [[nodiscard]] std::uint32_t reports() const noexcept;
+
   /// Sends what `outbox` holds.
   void flush(channel::Outbox& outbox) noexcept;
-  /// As `channel::Driver::send_ahead`.
+  /// As `channel::Driver`'s.
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
                                 Bytes message) noexcept;
+  [[nodiscard]] bool gather(channel::Outbox& outbox, channel::RingPosition written,
+                            const channel::Target& target, Bytes message) noexcept;
+  void transmit() noexcept;
 
   [[nodiscard]] Instant next_deadline() const noexcept;
 

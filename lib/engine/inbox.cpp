@@ -22,8 +22,7 @@ bool Inbox::write(Report kind, const Parts&... parts) noexcept {
   std::byte* body = ring_.claim(kSize);
   if (body == nullptr) return false;
   ((body = channel::disclose(body, parts)), ...);
-  ring_.publish(kind, kSize);
-  bell_.touch();
+  publish(kind, kSize);
   return true;
 }
 

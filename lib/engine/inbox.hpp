@@ -25,6 +25,8 @@ class Inbox : Pinned {
         bell_{channel, ring_, shared.transport.scheduler(), shared.bells} {}
   ~Inbox();
 
+  void warm() const noexcept { ring_.warm(); }
+
   /// False unless it is small, and nothing waits behind the ring.
   [[nodiscard, gnu::always_inline]] bool add_copy(const transport::Delivery& delivery) noexcept {
     return delivery.packed.size() <= copied_up_to_ && backlog_.empty() && copy(delivery);
@@ -79,10 +81,14 @@ class Inbox : Pinned {
     constexpr std::size_t kLength = sizeof(detail::PackedLength);
     std::memcpy(channel::disclose(body, delivery.from), delivery.packed.data(), kLength);
     copy_bytes(body + sizeof(Peer) + kLength, delivery.packed.subspan(kLength));
-    ring_.publish(channel::Report::packed, size);
-    bell_.touch();
+    publish(channel::Report::packed, size);
     count_copy(delivery);
     return true;
+  }
+  [[gnu::always_inline]] void publish(channel::Report kind, std::size_t size) noexcept {
+    ring_.publish(kind, size);
+    ++shared_.reports;
+    bell_.touch();
   }
   void count_copy(const transport::Delivery& delivery) noexcept {
     shared_.tally.add(Counter::bytes_copied,

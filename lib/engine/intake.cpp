@@ -159,6 +159,19 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
   record_rally_send(flow, source, submission_for(source, target, {room.data(), end}));
 }
 
+[[gnu::flatten]] bool Intake::gather(channel::Outbox& outbox, channel::RingPosition written,
+                                     const channel::Target& target, Bytes message) noexcept {
+  const Source& source = note_flushed(outbox);
+  if (source.ring.tail() != written || transport_.parcels().full()) return false;
+  std::array<std::byte, channel::RingMemory::kMaxBody> room;
+  const transport::Submission submission =
+      submission_for(source, target, {room.data(), channel::pack(room.data(), message)});
+  if (!transport_.try_gather(source.endpoint, submission)) return false;
+  source.endpoint.count_sent(1);
+  count_copies(submission);
+  return true;
+}
+
 inline Intake::Record Intake::read(Source& source) noexcept {
   const Record record = source.ring.peek();
   return record && source.census != nullptr ? inspect(source.endpoint, record) : record;

@@ -31,14 +31,13 @@ class Intake : Pinned {
   [[nodiscard]] std::size_t busy() const noexcept { return busy_; }
 
   /// Each says whether it found any.
-  bool take(channel::Outbox& outbox) noexcept {
-    if (std::exchange(last_flushed_, outbox.id()) != outbox.id()) ++flushed_;
-    return drain(*sources_[outbox.id()]);
-  }
+  bool take(channel::Outbox& outbox) noexcept { return drain(note_flushed(outbox)); }
   bool take_some() noexcept;
   bool take_all() noexcept;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
                                 Bytes message) noexcept;
+  [[nodiscard]] bool gather(channel::Outbox& outbox, channel::RingPosition written,
+                            const channel::Target& target, Bytes message) noexcept;
   /// Whether `take_some` has sent a lone message and left its bookkeeping for `catch_up`, which
   /// must then come before anything else. The thread may meanwhile serve another port.
   [[nodiscard]] bool is_hurried() const noexcept { return rally_send_.flow != nullptr; }
@@ -75,6 +74,10 @@ class Intake : Pinned {
   [[nodiscard]] static transport::Submission submission_for(const Source& source,
                                                             const channel::Target& target,
                                                             Bytes packed) noexcept;
+  [[nodiscard]] Source& note_flushed(const channel::Outbox& outbox) noexcept {
+    if (std::exchange(last_flushed_, outbox.id()) != outbox.id()) ++flushed_;
+    return *sources_[outbox.id()];
+  }
   void count_copies(const transport::Submission& packed) noexcept;
   void record_ahead(transport::FlowSender& flow, const Source& source,
                     const channel::Target& target, Bytes message) noexcept;

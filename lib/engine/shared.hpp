@@ -31,6 +31,8 @@ struct Shared : Pinned {
 
   transport::Transport& transport;
   Tally& tally;
+  /// Written to any endpoint since the turn began.
+  std::uint32_t reports = 0;
   /// For all endpoints but tenants'.
   std::shared_ptr<channel::Arena> arena;
   Bell::Touched bells;

@@ -56,7 +56,12 @@ EngineDriver::EngineDriver(const engine::Config& config, const net::Faults& faul
 
 bool EngineDriver::turn() noexcept {
   count_turns(1);
-  return background_turn();
+  const TurnLock::Turn turn = lock_.try_take();
+  if (!turn) return false;
+  const bool worked = engine_.turn();
+  if (worked) set_hurried(engine_.is_hurried());
+  wave().on_turn(worked ? engine_.reports() : 0);
+  return worked;
 }
 
 bool EngineDriver::background_turn() noexcept {
@@ -80,6 +85,16 @@ bool EngineDriver::send_ahead(channel::Outbox& outbox, const channel::Target& ta
   if (!turn || !engine_.send_ahead(outbox, target, message)) return false;
   set_hurried(false);
   return true;
+}
+
+bool EngineDriver::gather(channel::Outbox& outbox, channel::RingPosition written,
+                          const channel::Target& target, Bytes message) noexcept {
+  const TurnLock::Turn turn = lock_.try_take();
+  return turn && engine_.gather(outbox, written, target, message);
+}
+
+void EngineDriver::transmit() noexcept {
+  if (const TurnLock::Turn turn = lock_.try_take()) engine_.transmit();
 }
 
 void EngineDriver::rouse() noexcept {

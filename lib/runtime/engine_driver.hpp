@@ -27,6 +27,9 @@ class EngineDriver final : public channel::Driver {
   void flush(channel::Outbox& outbox) noexcept override;
   [[nodiscard]] bool send_ahead(channel::Outbox& outbox, const channel::Target& target,
                                 Bytes message) noexcept override;
+  [[nodiscard]] bool gather(channel::Outbox& outbox, channel::RingPosition written,
+                            const channel::Target& target, Bytes message) noexcept override;
+  void transmit() noexcept override;
   void rouse() noexcept override;
   [[nodiscard]] std::shared_ptr<const Descriptor> lend_bell() override {
     return sleeper_.lend_bell();

@@ -56,7 +56,8 @@ struct Context : Pinned {
   /// Frames in flight over all flows. At the limit, senders wait.
   static constexpr std::size_t kMaxFlights = std::size_t{1} << 22U;
   /// Room for the largest kind of task. A peer has at most three.
-  static constexpr std::size_t kTaskSize = 576;
+  static constexpr std::size_t kTaskSize = 640;
+  static constexpr std::size_t kManyTasks = 32;
 
   Context(const Parameters& chosen, net::Interface& network, const Clock& clock, Tally& counters)
       : parameters{chosen},
@@ -71,6 +72,16 @@ struct Context : Pinned {
   [[nodiscard]] Instant now() const noexcept { return scheduler.now(); }
   /// The earliest that the frames in hand can have come to the port.
   [[nodiscard]] Instant arrival() noexcept { return now() - scheduler.absence().length(); }
+
+  /// Too many to stay in the nearest cache.
+  [[nodiscard]] bool has_many_tasks() const noexcept { return tasks.in_use() >= kManyTasks; }
+
+  /// For the timers that a flow keeps putting off.
+  void expire_by(Task& task, Instant due) noexcept {
+    if (Scheduler::expires_by(task, due)) [[likely]]
+      return;
+    has_many_tasks() ? scheduler.expire_about(task, due) : scheduler.expire_by(task, due);
+  }
 
   /// Sends a frame without data. False if the pool is dry.
   template <class Body>

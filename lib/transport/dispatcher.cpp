@@ -1,7 +1,10 @@
 #include "transport/dispatcher.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
+#include "base/prefetch.hpp"
 #include "transport/datagram_sender.hpp"
 #include "transport/flow_sender.hpp"
 #include "transport/receiver.hpp"
@@ -107,7 +110,28 @@ std::size_t Dispatcher::on_middle(const net::Datagram& datagram, pmd::Packet& pa
   return is_next && peer->receiver == receiver ? receiver->on_middle(head, header.seq, rest) : 0;
 }
 
+[[gnu::noinline]] void Dispatcher::warm_flows(std::span<const pmd::Packet> burst) const noexcept {
+  std::array<const PeerRecord*, pmd::kBurst> peers;
+  std::size_t count = 0;
+  std::uint64_t last = 0;
+  for (const pmd::Packet& frame : burst.first(std::min(burst.size(), peers.size()))) {
+    if (frame.bytes().size() < sizeof(net::DatagramHeaders)) continue;
+    const net::DatagramHeaders& headers = net::DatagramHeaders::of(frame);
+    const std::uint64_t key = PeerRecord::key_of(
+        {Ipv4{headers.ip.source.value()}, headers.udp.source_port, headers.udp.destination_port});
+    if (std::exchange(last, key) == key) continue;
+    if ((peers[count] = context_.peers.guess(key)) != nullptr) prefetch(peers[count++]);
+  }
+  for (const PeerRecord* const peer : std::span{peers}.first(count)) {
+    prefetch(peer->receiver);
+    prefetch(peer->flow_sender);
+    prefetch<Mailbox::kWarmBytes>(&peer->mailbox);
+  }
+  for (const PeerRecord* const peer : std::span{peers}.first(count)) peer->mailbox.warm();
+}
+
 void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
+  if (context_.has_many_tasks()) warm_flows(burst);
   context_.scheduler.read_clock();
   const std::size_t frames = burst.size();
   while (!burst.empty()) {

@@ -41,6 +41,8 @@ class Dispatcher : Pinned {
   }
 
  private:
+  /// Fetches the state of all the burst's flows at once, where handling it would wait for each.
+  void warm_flows(std::span<const pmd::Packet> burst) const noexcept;
   void dispatch(std::span<pmd::Packet> burst) noexcept;
   void hurry(pmd::Packet& packet) noexcept;
   /// False, having done nothing, unless it is the next frame of a rally and there is room.

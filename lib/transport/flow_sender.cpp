@@ -28,7 +28,7 @@ void FlowSender::record_rally_send(const Submission& submission) noexcept {
   net::Interface& interface = context_.interface;
   const std::uint32_t credit = peer_.receiver != nullptr ? peer_.receiver->calm_credit() : 0;
   if (std::exchange(next.flow, this) != this || credit == 0 || !interface.uses_link(peer_.route) ||
-      is_pressed(next_, in_flight() + 1) || !is_clear_ahead()) {
+      is_pressed(next_, in_flight() + 1) || interface.backed_up() || !is_clear_ahead()) {
     next.packet = {};
     return;
   }

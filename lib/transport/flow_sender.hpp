@@ -19,11 +19,19 @@ class FlowSender final : public ReliableSender<FlowSender> {
 
   /// False if it must be queued like any other.
   [[nodiscard, gnu::always_inline]] bool try_send_ahead(const Submission& submission) noexcept {
-    if (state_ != State::open || !submission.is_bare() || !reaches(submission.peer.incarnation()) ||
-        submission.packed.size() > frame_payload() || !send_ahead(submission)) {
+    if (!takes_whole(submission) || context_.interface.backed_up() || !queue_ahead(submission))
       return false;
-    }
+    // The bookkeeping is done while the frame is on its way.
+    context_.interface.flush(context_.now());
+    record_sent_ahead(submission);
     if (!submission.remote) prepare_next_frame(submission.packed.size());
+    return true;
+  }
+
+  /// The same, but the frame stays in the interface's queue.
+  [[nodiscard, gnu::always_inline]] bool try_gather(const Submission& submission) noexcept {
+    if (!takes_whole(submission) || !queue_ahead(submission)) return false;
+    record_sent_ahead(submission);
     return true;
   }
 
@@ -103,6 +111,10 @@ class FlowSender final : public ReliableSender<FlowSender> {
 
   [[nodiscard]] bool reaches(Incarnation wanted) const noexcept {
     return wanted == Incarnation::any || wanted == session_.acceptor;
+  }
+  [[nodiscard, gnu::always_inline]] bool takes_whole(const Submission& submission) const noexcept {
+    return state_ == State::open && submission.is_bare() &&
+           reaches(submission.peer.incarnation()) && submission.packed.size() <= frame_payload();
   }
   [[nodiscard]] bool prepare_slowly() noexcept;
   /// Guesses that the next message is as large as the last.

@@ -63,6 +63,10 @@ class Mailbox : Pinned {
       : options{chosen}, incarnation{own}, budget{chosen.receive_budget, reserve} {}
   virtual ~Mailbox() = default;
 
+  /// A frame is about to come: this much of the object is fetched, and then `warm` called.
+  static constexpr std::size_t kWarmBytes = 704;
+  virtual void warm() const noexcept {}
+
   /// False if there is no room. It may take the packet.
   [[nodiscard]] virtual bool deliver(const Delivery& delivery, pmd::Packet& packet) noexcept = 0;
 

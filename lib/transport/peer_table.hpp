@@ -105,6 +105,9 @@ class PeerTable : Pinned {
     if (latest_ == nullptr || latest_->key != key) latest_ = index_.find(key);
     return latest_;
   }
+  [[nodiscard]] const PeerRecord* guess(std::uint64_t key) const noexcept {
+    return index_.guess(key);
+  }
   /// Null past `kMaxPeers`.
   [[nodiscard]] PeerRecord* find_or_add(Mailbox& mailbox, const net::Route& route) noexcept {
     PeerRecord* const peer = find(route);

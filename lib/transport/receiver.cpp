@@ -112,7 +112,7 @@ void Receiver::plan_ack() noexcept {
     ack_now();
   } else if (unacked_ == 1) {
     ack_by_ = arrived_at_ + context_.parameters.acks.delay;
-    context_.scheduler.expire_by(*this, ack_by_);
+    context_.expire_by(*this, ack_by_);
   }
 }
 
@@ -306,7 +306,7 @@ void Receiver::expire() noexcept {
     return;
   }
   if (unacked_ != 0 && now >= ack_by_) ack_now();
-  context_.scheduler.expire_by(*this, unacked_ != 0 && !ack_due_ ? ack_by_ : next_look_);
+  context_.expire_by(*this, unacked_ != 0 && !ack_due_ ? ack_by_ : next_look_);
 }
 
 }  // namespace pollux::transport

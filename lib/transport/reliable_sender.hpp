@@ -173,17 +173,16 @@ class ReliableSender : public Sender {
   }
 
   [[nodiscard, gnu::always_inline]] bool is_clear_ahead() noexcept {
-    return !has_frames() && !context_.interface.backed_up() && flights_.can_add() &&
-           !peer_.path.is_narrow() && may_send(next_);
+    return !has_frames() && flights_.can_add() && !peer_.path.is_narrow() && may_send(next_);
   }
   /// Whether the window or the credit may soon stop the flow.
   [[nodiscard]] bool is_pressed(Seq seq, std::uint32_t in_flight) const noexcept {
     return window_.is_tight(in_flight) || seq + 1 == limit_;
   }
 
-  /// Sends a submission that `is_bare` in a frame of its own if nothing is ahead of it, and only
-  /// then does the bookkeeping, while the frame is on its way.
-  [[nodiscard, gnu::always_inline]] bool send_ahead(const Submission& submission) noexcept {
+  /// Gives a submission that `is_bare` a frame of its own, if nothing of this flow is ahead of it.
+  /// `record_sent_ahead` must follow.
+  [[nodiscard, gnu::always_inline]] bool queue_ahead(const Submission& submission) noexcept {
     net::Interface& interface = context_.interface;
     if (!is_clear_ahead()) return false;
     pmd::Packet packet = take_packet();
@@ -195,8 +194,6 @@ class ReliableSender : public Sender {
         copy_bytes(header.write(net::Interface::payload_of(packet)), submission.packed);
     if (submission.remote) end = store(end, MessageHead{});
     interface.send(peer_.route, std::move(packet), end);
-    interface.flush(context_.now());
-    record_sent_ahead(submission);
     return true;
   }
 
@@ -222,7 +219,7 @@ class ReliableSender : public Sender {
       due = std::min(
           {prober_.deadline(), flights_.deadline(), paced ? window_.paced_until() : kNever});
     }
-    context_.scheduler.expire_by(*this, due);
+    context_.expire_by(*this, due);
   }
 
   void probe() noexcept {

@@ -15,8 +15,11 @@ namespace pollux::transport {
 
 /// A frame that has not been acknowledged, or a run of them from the middle of a message.
 struct Flight : QueueHook {
+  // Field by field: a wide copy of what was just written in parts would stall the processor.
   Flight(const Segment& carried, Seq number, std::uint16_t count = 1) noexcept
-      : segment{carried}, seq{number}, frames{count} {}
+      : segment{carried.parcel, carried.offset, carried.length, carried.type, carried.ends_parcel},
+        seq{number},
+        frames{count} {}
 
   /// Lets go of the run's first frames.
   void skip(std::uint16_t count) noexcept {

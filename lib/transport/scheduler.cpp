@@ -1,6 +1,7 @@
 #include "transport/scheduler.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 
 namespace pollux::transport {
@@ -10,6 +11,7 @@ namespace {
 constexpr int kVisitsPerTurn = 64;
 constexpr int kBurstsPerTurn = 4;
 constexpr int kTimersPerTurn = 64;
+constexpr int kTasksPerBatchTimer = 16;
 
 /// Nothing announces that a dry pool or a refusing link has recovered.
 constexpr Duration kRetryInterval = std::chrono::milliseconds{1};
@@ -23,8 +25,39 @@ Instant Scheduler::next_deadline() const noexcept {
 
 [[gnu::noinline]] void Scheduler::move_timer(Task& task, Instant due) noexcept {
   task.timer_.unlink();
+  task.batched_.unlink();
   task.due_ = due;
   timers_.insert(task);
+}
+
+void Scheduler::expire_about(Task& task, Instant due) noexcept {
+  const auto wait = static_cast<std::uint64_t>(std::max(due - now_, Duration{}).count());
+  const unsigned level = static_cast<unsigned>(std::bit_width(wait >> kFirstLevel)) - 1;
+  if (level >= kLevels) return move_timer(task, due);
+  const unsigned shift = kFirstLevel + level - 2;
+  const Duration::rep tick = due.time_since_epoch().count() >> shift;
+  const Instant early{Duration{tick << shift}};
+  Batch& batch = batches_[level][static_cast<std::size_t>(tick) % kBatchesPerLevel];
+  // One from an earlier lap may be overdue.
+  if (batch.due_ < early) return move_timer(task, due);
+  batch.scheduler = this;
+  expire_by(batch, early);
+  task.timer_.unlink();
+  task.batched_.unlink();
+  task.due_ = early;
+  batch.tasks.push_back(task);
+}
+
+void Scheduler::Batch::expire() noexcept {
+  List<Task, &Task::batched_> some;
+  for (int count = 0; count < kTasksPerBatchTimer && !tasks.empty(); ++count)
+    some.push_back(take_front(tasks));
+  if (!tasks.empty()) scheduler->expire_by(*this, scheduler->now());
+  while (!some.empty()) {
+    Task& task = take_front(some);
+    task.due_ = kNever;
+    task.expire();
+  }
 }
 
 bool Scheduler::run_ready() noexcept {

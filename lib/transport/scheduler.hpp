@@ -2,6 +2,7 @@
 
 #include <boost/intrusive/set.hpp>
 
+#include <array>
 #include <cstdint>
 #include <utility>
 
@@ -33,6 +34,8 @@ class Task : Pinned {
 
   ListHook ready_;
   ListHook unsettled_;
+  /// A timer is in a batch or in the tree, and not both.
+  ListHook batched_;
   boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>,
                                     boost::intrusive::optimize_size<true>>
       timer_;
@@ -71,9 +74,15 @@ class Scheduler : Pinned {
   /// A timer only ever moves earlier. Most are put off again and again, and it is cheaper to let
   /// one expire early than to move it each time.
   void expire_by(Task& task, Instant due) noexcept {
-    if (due < task.due_) [[unlikely]]
+    if (!expires_by(task, due)) [[unlikely]]
       move_timer(task, due);
   }
+  [[nodiscard]] static bool expires_by(const Task& task, Instant due) noexcept {
+    return task.due_ <= due;
+  }
+  /// For a task that does not. It expires up to a quarter of the wait early, together with others,
+  /// and that takes constant time.
+  void expire_about(Task& task, Instant due) noexcept;
 
   /// Each says whether it did anything.
   bool transmit() noexcept { return (!ready_.empty() || interface_.backed_up()) && run_ready(); }
@@ -87,6 +96,19 @@ class Scheduler : Pinned {
       return left.due_ < right.due_;
     }
   };
+
+  /// Tasks that share one timer in the tree.
+  struct Batch final : Task {
+    bool transmit() noexcept override { return false; }
+    void expire() noexcept override;
+
+    Scheduler* scheduler = nullptr;
+    List<Task, &Task::batched_> tasks;
+  };
+  /// For waits from 2^15 to 2^27 ns: a level for each power of two, with its own ring of batches.
+  static constexpr unsigned kFirstLevel = 15;
+  static constexpr unsigned kLevels = 12;
+  static constexpr unsigned kBatchesPerLevel = 16;
 
   [[nodiscard]] Instant next_due() const noexcept {
     return timers_.empty() ? kNever : timers_.begin()->due_;
@@ -104,6 +126,7 @@ class Scheduler : Pinned {
       Task, boost::intrusive::member_hook<Task, decltype(Task::timer_), &Task::timer_>,
       boost::intrusive::compare<Earlier>, boost::intrusive::constant_time_size<false>>
       timers_;
+  std::array<std::array<Batch, kBatchesPerLevel>, kLevels> batches_;
 };
 
 }  // namespace pollux::transport

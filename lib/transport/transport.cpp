@@ -7,6 +7,12 @@
 #include "transport/unreliable_sender.hpp"
 
 namespace pollux::transport {
+namespace {
+
+/// Counted from the last departure, so that the answers of a slow handler never wait.
+constexpr Duration kLongestGathering = std::chrono::microseconds{5};
+
+}  // namespace
 
 inline FlowSender& Transport::flow_sender_of(PeerRecord& peer) noexcept {
   if (peer.flow_sender == nullptr) [[unlikely]] {
@@ -46,12 +52,27 @@ void Transport::submit(Mailbox& mailbox, const Submission& submission) noexcept 
   }
 }
 
-bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept {
+inline FlowSender* Transport::flow_for(Mailbox& mailbox, const Submission& submission) noexcept {
   const PeerRecord* const peer = context_.peers.find(route_to(mailbox, submission.peer.address()));
-  return peer != nullptr && peer->flow_sender != nullptr &&
-         (keeps_state(mailbox.options.mode) || submission.remote) &&
-         !is_after(peer->failure.id, submission.seen) &&
-         peer->flow_sender->try_send_ahead(submission);
+  return peer != nullptr && (keeps_state(mailbox.options.mode) || submission.remote) &&
+                 !is_after(peer->failure.id, submission.seen)
+             ? peer->flow_sender
+             : nullptr;
+}
+
+bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept {
+  FlowSender* const flow = flow_for(mailbox, submission);
+  return flow != nullptr && flow->try_send_ahead(submission);
+}
+
+bool Transport::try_gather(Mailbox& mailbox, const Submission& submission) noexcept {
+  FlowSender* const flow = flow_for(mailbox, submission);
+  if (flow == nullptr || !flow->try_gather(submission)) return false;
+  if (!context_.interface.has_room() || context_.now() - gathering_since_ >= kLongestGathering) {
+    gathering_since_ = context_.now();
+    context_.interface.flush(gathering_since_);
+  }
+  return true;
 }
 
 FlowSender* Transport::try_send_in_rally(Mailbox& mailbox, const Peer& to, FailureId seen,

@@ -33,8 +33,10 @@ class Transport : Pinned {
   void submit(Mailbox& mailbox, const Submission& submission) noexcept;
   /// The same for one that no others are waiting to join. It takes it only if it can leave at once.
   [[nodiscard]] bool try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept;
-  /// Quicker still, for a message that continues a rally. Null if it has not left; otherwise the
-  /// flow must be given its submission next.
+  /// The same, but its frame waits a few microseconds for others, or for `transmit`.
+  [[nodiscard]] bool try_gather(Mailbox& mailbox, const Submission& submission) noexcept;
+  /// Quicker than either, for a message that continues a rally. Null if it has not left; otherwise
+  /// the flow must be given its submission next.
   [[nodiscard]] FlowSender* try_send_in_rally(Mailbox& mailbox, const Peer& to, FailureId seen,
                                               Bytes message) noexcept;
   /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
@@ -76,11 +78,15 @@ class Transport : Pinned {
     return {address.host, address.port, mailbox.options.port};
   }
   [[nodiscard]] Sender& sender_for(PeerRecord& peer, const Submission& submission) noexcept;
+  /// Null unless it has a sender that `submission` may go to.
+  [[nodiscard]] FlowSender* flow_for(Mailbox& mailbox, const Submission& submission) noexcept;
   [[nodiscard]] FlowSender& flow_sender_of(PeerRecord& peer) noexcept;
 
   Context context_;
   Acceptor acceptor_;
   Dispatcher dispatcher_;
+  /// When gathered frames last left.
+  Instant gathering_since_;
 };
 
 }  // namespace pollux::transport

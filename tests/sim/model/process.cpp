@@ -88,6 +88,7 @@ bool Process::Core::turn() noexcept {
   const bool worked = process_.enter() && engine_.turn();
   process_.worked_ |= worked;
   set_hurried(engine_.is_hurried());
+  if (runs_inline()) wave().on_turn(worked ? engine_.reports() : 0);
   return worked;
 }
 

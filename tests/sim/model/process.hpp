@@ -51,6 +51,13 @@ class Process final : public channel::Host, Clock {
                                   Bytes packed) noexcept override {
       return process_.enter() && engine_.send_ahead(outbox, target, packed);
     }
+    [[nodiscard]] bool gather(channel::Outbox& outbox, channel::RingPosition written,
+                              const channel::Target& target, Bytes message) noexcept override {
+      return process_.enter() && engine_.gather(outbox, written, target, message);
+    }
+    void transmit() noexcept override {
+      if (process_.enter()) engine_.transmit();
+    }
     void control(const std::function<void(channel::Control&)>& request) override;
     [[nodiscard]] Counters counters() const override { return engine_.counters(); }
     [[nodiscard]] Survey survey() override { return engine_.survey(); }
