@@ -29,6 +29,8 @@ add_project_arguments(
     '-fno-semantic-interposition', '-fno-plt',
     # GCC takes what lies behind a fast path's many checks for rare, and would optimise it for size.
     '--param=hot-bb-frequency-fraction=1000000',
+    # The engine's unit sees only the rare kinds of link, and GCC would test for each on every call.
+    '-fno-devirtualize-speculatively',
   ),
   # DMA mapping and interrupt handles are still called experimental in DPDK 22.11.
   '-DALLOW_EXPERIMENTAL_API',

@@ -9,8 +9,12 @@ version = meson.project_version().split('.')
 # A subproject's default options give way to its parent's, and speed depends on these.
 part = {'include_directories': internal_includes, 'override_options': ['unity=on', 'unity_size=100']}
 
+# The default stops inlining, wherever it happens to be, once the unit has grown by 40%.
+inlining = cpp.get_supported_arguments('--param=inline-unit-growth=200')
+
 client = static_library('client', base_sources, channel_sources, client_sources, c_sources,
   dependencies: threads,
+  cpp_args: inlining,
   kwargs: part,
 )
 
@@ -18,10 +22,7 @@ client = static_library('client', base_sources, channel_sources, client_sources,
 protocol = static_library('protocol',
   net_sources, transport_sources, bulk_sources, multicast_sources, engine_sources,
   dependencies: [dpdk, sodium],
-  cpp_args: cpp.get_supported_arguments(
-    # The default stops inlining, wherever it happens to be, once the unit has grown by 40%.
-    '--param=inline-unit-growth=200',
-  ),
+  cpp_args: inlining,
   kwargs: part,
 )
 

@@ -126,6 +126,10 @@ static_assert(sizeof(Packet) == sizeof(rte_mbuf*));
 
 /// Empties `packets`, more quickly than one by one.
 inline void drop_all(std::span<Packet> packets) noexcept {
+  if (packets.size() == 1) {
+    packets.front() = {};
+    return;
+  }
   rte_pktmbuf_free_bulk(reinterpret_cast<rte_mbuf**>(packets.data()),
                         static_cast<unsigned>(packets.size()));
   for (Packet& packet : packets) packet.release();

@@ -32,12 +32,25 @@ void await_link(std::uint16_t id) {
   }
 }
 
-/// 0 while the link is down or does not say.
+std::uint32_t fastest_megabits(std::uint16_t id) noexcept {
+  rte_eth_dev_info info{};
+  if (rte_eth_dev_info_get(id, &info) != 0) return 0;
+  for (const std::uint32_t speed : {400'000U, 200'000U, 100'000U, 56'000U, 50'000U, 40'000U,
+                                    25'000U, 20'000U, 10'000U, 5'000U, 2'500U, 1'000U}) {
+    if ((info.speed_capa & rte_eth_speed_bitflag(speed, RTE_ETH_LINK_FULL_DUPLEX)) != 0)
+      return speed;
+  }
+  return 0;
+}
+
+/// 0 if the driver does not say. A link that is down counts as the fastest that it can become,
+/// which errs towards short queues.
 std::uint64_t bits_per_second(std::uint16_t id) noexcept {
   rte_eth_link link{};
   if (rte_eth_link_get_nowait(id, &link) != 0) return 0;
-  if (link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN) return 0;
-  return std::uint64_t{link.link_speed} * 1'000'000;
+  const std::uint32_t megabits =
+      link.link_status == RTE_ETH_LINK_UP ? link.link_speed : fastest_megabits(id);
+  return megabits == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : std::uint64_t{megabits} * 1'000'000;
 }
 
 /// A driver may have withdrawn them as it started.

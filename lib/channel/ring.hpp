@@ -113,7 +113,7 @@ class RingReader {
   explicit RingReader(RingMemory& memory) noexcept : memory_{&memory} {}
 
   /// The next record, if there is one.
-  [[nodiscard]] Record peek() const noexcept {
+  [[nodiscard, gnu::always_inline]] Record peek() const noexcept {
     const std::uint64_t header = memory_->header(tail_).load(std::memory_order_acquire);
     if (static_cast<std::uint32_t>(header) != RingMemory::stamp_of(tail_)) return {};
     return {

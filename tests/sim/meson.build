@@ -19,6 +19,7 @@ sim_sources = files(
   'rally_test.cpp',
   'remote_memory_test.cpp',
   'story.cpp',
+  'wave_test.cpp',
   'wire_test.cpp',
 )
 

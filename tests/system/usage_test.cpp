@@ -120,6 +120,16 @@ TEST_CASE("perf/compare sets Pollux beside the raw port", "[memif]") {
   CHECK_THAT(ending.output, Catch::Matches(R"([\s\S]*64 KiB.* Gb/s +raw .* Gb/s .*>= [\s\S]*)"));
 }
 
+TEST_CASE("its matrix gives each row's gap to the raw port", "[memif]") {
+  const Ending ending = run(Command{PERF_COMPARE, "--build", BUILD_DIRECTORY} +
+                            "--matrix first-message --rounds 1 --seconds 0.05");
+
+  INFO(ending.errors);
+  CHECK(ending.status == 0);
+  CHECK_THAT(ending.output,
+             Contains("gap") && Catch::Matches(R"([\s\S]*first.* us +raw .* us[\s\S]*)"));
+}
+
 TEST_CASE("--help shows the program's options and the engine's") {
   const Ending ending = run(perf("--help"));
 

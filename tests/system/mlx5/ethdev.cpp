@@ -64,6 +64,7 @@ int rte_eth_dev_info_get(std::uint16_t port, rte_eth_dev_info* info) {
   info->if_index = if_nametoindex(card.interface.c_str());
   info->dev_flags = &flags;
   info->max_mtu = 9978;
+  info->speed_capa = RTE_ETH_LINK_SPEED_10G | RTE_ETH_LINK_SPEED_25G | RTE_ETH_LINK_SPEED_100G;
   info->max_rx_queues = info->max_tx_queues = 1024;
   info->rx_offload_capa = RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_SCATTER |
                           RTE_ETH_RX_OFFLOAD_VLAN_FILTER | RTE_ETH_RX_OFFLOAD_VLAN_STRIP;

@@ -281,6 +281,13 @@ TEST_CASE_METHOD(Bench, "a link that is down at the start is followed", "[port]"
   CHECK(eventually([&] { return times_up == 2; }));
 }
 
+TEST_CASE_METHOD(Bench, "a link that is down is taken for the card's fastest", "[port]") {
+  card.up = GENERATE(true, false);
+  start();
+
+  CHECK(port->traits().bits_per_second == (card.up ? 25'000'000'000U : 100'000'000'000U));
+}
+
 TEST_CASE_METHOD(Bench, "a link is polled where its events cannot be trusted", "[port]") {
   static std::atomic<int> member{0};
   quirks = {.way_out = [](std::uint16_t) { return member.load(); }};
