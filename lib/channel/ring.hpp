@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <utility>
 
 #include <pollux/buffer.hpp>
 
@@ -72,9 +71,9 @@ class RingWriter {
         RingMemory::stamp_of(head_)) [[unlikely]] {
       following.store(0, std::memory_order_relaxed);
     }
-    memory_->header(at).store(
-        std::uint64_t{std::to_underlying(kind)} << 48U | size << 32U | RingMemory::stamp_of(at),
-        std::memory_order_release);  // Pairs with `peek`.
+    memory_->header(at).store(std::uint64_t{static_cast<std::uint8_t>(kind)} << 48U | size << 32U |
+                                  RingMemory::stamp_of(at),
+                              std::memory_order_release);  // Pairs with `peek`.
     __builtin_prefetch(memory_->slot(head_ + kCacheLine));
   }
 

@@ -69,6 +69,9 @@ inline bool Submitter::send_in_wave(const Peer& peer, Bytes bytes) noexcept {
       !driver.gather(outbox_, ring_.head(), target_for(*entry, peer, 1), bytes))
     return false;
   ledger_.charge(*entry, channel::cost_of(packed_size(bytes.size())));
+  // Another thread may have ended the wave meanwhile.
+  if (!driver.wave().gathers()) [[unlikely]]
+    driver.transmit();
   return true;
 }
 
