@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/sim/story.hpp"
 
 namespace pollux::sim {
@@ -39,8 +41,8 @@ struct Hub : Story {
     // The second poll of an endpoint runs a turn, if the first did not.
     for (int poll = 0; poll < 2; ++poll) REQUIRE(answer(quiet) == 0);
     ask();
-    before = host.counters()[Counter::frames_sent];
     REQUIRE(answer(quiet) == 0);
+    before = host.counters()[Counter::frames_sent];
     for (Endpoint& endpoint : std::span{endpoints}.first(count)) REQUIRE(answer(endpoint) == 1);
     return sent();
   }

@@ -1,5 +1,6 @@
 #include "tests/sim/random/actor.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/bytes.hpp"
