@@ -21,6 +21,7 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
 
 [[gnu::always_inline]] inline Reader::Holds Reader::load(
     const channel::RingReader<Report>::Record& record) noexcept {
+  if (driver_.wave().on_read()) driver_.transmit();
   current_ = ring_.tail();
   ring_.advance(record);
   const std::byte* const body = record.body.data();
@@ -65,7 +66,6 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
   while (allowance_ != 0) {
     --allowance_;
     if (const auto record = ring_.peek()) {
-      if (driver_.wave().on_read()) driver_.transmit();
       if (const Holds holds = load(record); holds != Holds::nothing) return holds;
     } else if (!submitter_.find_writable()) {
       if (!has_news_of_daemon()) [[likely]]
@@ -115,6 +115,8 @@ Reader::Holds Reader::load_event(const channel::Happening& happening) noexcept {
     if (std::exchange(turn_seen_, turns) == turns || driver_.wave().has_passed()) {
       driver_.polled_turns().store(++turn_seen_, std::memory_order_relaxed);
       worked |= driver_.turn();
+    } else if (driver_.wave().gathers()) {
+      driver_.transmit();
     }
   }
   if (worked || ring_.peek() || cursor_.next != cursor_.end) {

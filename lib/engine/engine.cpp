@@ -90,7 +90,7 @@ class Engine::Parts {
     const bool caught_up = intake.catch_up() || transport.catch_up();
     bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn) || caught_up;
     // Before the timers: an acknowledgement can cancel a probe.
-    worked |= transport.receive(!reads_clock && !caught_up && !network.backed_up());
+    worked |= transport.receive(!reads_clock && !caught_up);
     if (transport.is_hurried()) return true;
     // Looking at many busy endpoints costs more than a burst, so they get one more for each 32.
     for (std::size_t more = std::min(intake.busy() / pmd::kBurst, kMostExtraBursts);

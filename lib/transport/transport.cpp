@@ -7,12 +7,6 @@
 #include "transport/unreliable_sender.hpp"
 
 namespace pollux::transport {
-namespace {
-
-/// Counted from the last departure, so that the answers of a slow handler never wait.
-constexpr Duration kLongestGathering = std::chrono::microseconds{5};
-
-}  // namespace
 
 inline FlowSender& Transport::flow_sender_of(PeerRecord& peer) noexcept {
   if (peer.flow_sender == nullptr) [[unlikely]] {
@@ -66,11 +60,12 @@ bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) n
 }
 
 bool Transport::try_gather(Mailbox& mailbox, const Submission& submission) noexcept {
+  if (!gathering_.is_allowed(context_.now())) return false;
   FlowSender* const flow = flow_for(mailbox, submission);
   if (flow == nullptr || !flow->try_gather(submission)) return false;
-  if (!context_.interface.has_room() || context_.now() - gathering_since_ >= kLongestGathering) {
-    gathering_since_ = context_.now();
-    context_.interface.flush(gathering_since_);
+  if (gathering_.add(context_.now()) || !context_.interface.has_room()) {
+    gathering_.on_departure(context_.now());
+    context_.interface.flush(context_.now());
   }
   return true;
 }
@@ -80,6 +75,7 @@ FlowSender* Transport::try_send_in_rally(Mailbox& mailbox, const Peer& to, Failu
   NextFrame& next = context_.next_frame;
   return next.packet && next.key == PeerRecord::key_of(route_to(mailbox, to.address())) &&
                  !is_after(next.flow->peer().failure.id, seen) && !context_.parcels.full() &&
+                 !gathering_.holds_frames() &&
                  next.flow->try_send_in_rally(next, to.incarnation(), message)
              ? next.flow
              : nullptr;

@@ -7,6 +7,7 @@
 #include "transport/acceptor.hpp"
 #include "transport/context.hpp"
 #include "transport/dispatcher.hpp"
+#include "transport/gathering.hpp"
 #include "transport/mailbox.hpp"
 
 namespace pollux::transport {
@@ -56,10 +57,16 @@ class Transport : Pinned {
 
   /// The steps of a turn. Each says whether it did anything.
   bool catch_up() noexcept { return dispatcher_.catch_up(); }
-  bool receive(bool may_hurry) noexcept { return dispatcher_.receive(may_hurry); }
+  bool receive(bool may_hurry) noexcept {
+    return dispatcher_.receive(may_hurry && !gathering_.holds_frames());
+  }
   bool expire() noexcept { return context_.scheduler.expire(); }
   bool retire() noexcept { return context_.peers.retire(context_.now()); }
-  bool transmit() noexcept { return context_.scheduler.transmit(); }
+  bool transmit() noexcept {
+    if (gathering_.holds_frames()) [[unlikely]]
+      gathering_.on_departure(context_.scheduler.read_clock());
+    return context_.scheduler.transmit();
+  }
 
   /// Whether `receive` has left something for `catch_up`.
   [[nodiscard]] bool is_hurried() const noexcept { return dispatcher_.is_hurried(); }
@@ -85,8 +92,7 @@ class Transport : Pinned {
   Context context_;
   Acceptor acceptor_;
   Dispatcher dispatcher_;
-  /// When gathered frames last left.
-  Instant gathering_since_;
+  Gathering gathering_;
 };
 
 }  // namespace pollux::transport

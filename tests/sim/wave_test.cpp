@@ -86,6 +86,17 @@ TEST_CASE_METHOD(Hub, "the answers to a wave share a burst, which any of its end
     REQUIRE(endpoints.back().wait(1s) == Status::ok);
     CHECK(sent() == 5);
   }
+  SECTION("a poll that finds nothing") {
+    answer(endpoints.front());
+    CHECK(sent() == 5);
+  }
+  SECTION("the close of the endpoints that are unread") {
+    for (Endpoint& endpoint : std::span{endpoints}.subspan(5)) require_ok(endpoint.close(0s));
+    CHECK(sent() >= 5);
+    run_for(20us);
+    CHECK(clients[4].received.size() == rounds);
+    return;
+  }
   SECTION("a turn") {
     answer(quiet);
     CHECK(sent() == 5);
@@ -93,7 +104,7 @@ TEST_CASE_METHOD(Hub, "the answers to a wave share a burst, which any of its end
   finish_round();
 }
 
-TEST_CASE_METHOD(Hub, "a slow handler's answers never wait for each other", "[messages]") {
+TEST_CASE_METHOD(Hub, "answers that come slowly do not wait for each other", "[messages]") {
   handling = 6us;
 
   CHECK(sent_after_answering(3) == 3);
@@ -106,6 +117,19 @@ TEST_CASE_METHOD(Hub, "nor do those of an application that leaves reports unread
   finish_round();
 
   CHECK(sent_after_answering(5) == 5);
+  finish_round();
+}
+
+TEST_CASE_METHOD(Hub, "nor, for a while, those of one that has kept some waiting", "[messages]") {
+  REQUIRE(sent_after_answering(5) == 1);
+  run_for(200us);
+  for (Endpoint& endpoint : std::span{endpoints}.subspan(5)) answer(endpoint);
+  finish_round();
+
+  CHECK(sent_after_answering(5) == 5);
+  finish_round();
+  run_for(10ms);
+  CHECK(sent_after_answering(5) == 1);
   finish_round();
 }
 
