@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <pollux/node.hpp>
 
 #include <algorithm>

@@ -122,7 +122,7 @@ void Listener::close() noexcept {
   if (!socket_.is_open()) return;
   unlink(path_.c_str());
   boost::system::error_code ignored;
-  socket_.close(ignored);
+  static_cast<void>(socket_.close(ignored));
 }
 
 void Listener::await_client() {

@@ -6,8 +6,12 @@
 #include <sstream>
 #include <vector>
 
+// Debian's RapidCheck uses `std::aligned_storage`, which C++23 deprecates.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #include <rapidcheck.h>
 #include <rapidcheck/detail/TestListenerAdapter.h>
+#pragma GCC diagnostic pop
 #include <catch2/catch.hpp>
 
 #include "tests/support/packets.hpp"
