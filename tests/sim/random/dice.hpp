@@ -26,7 +26,8 @@ class Dice : public Random {
   }
   /// From 0 to `most`, with each order of magnitude as likely as the next.
   [[nodiscard]] std::uint64_t up_to(std::uint64_t most) {
-    const std::uint64_t limit = std::uint64_t{1} << below(std::bit_width(most) + 1U);
+    const auto bits = static_cast<unsigned>(std::bit_width(most));
+    const std::uint64_t limit = std::uint64_t{1} << below(bits + 1U);
     return std::min(most, limit / 2 + below(limit - limit / 2));
   }
   [[nodiscard]] Duration up_to(Duration most) {
