@@ -45,6 +45,8 @@ void use_port(const std::string& socket, std::uint16_t port) {
   loop_back(endpoint, filled(endpoint, std::byte{1}));
 }
 
+bool is_child = false;
+
 /// The child writes to what it has inherited, destroys it, and attaches for itself.
 void fork_and_go_on(const std::string& socket) {
   Node node = Node::attach(socket);
@@ -55,6 +57,7 @@ void fork_and_go_on(const std::string& socket) {
   const pid_t child = ::fork();
   expect(child >= 0, "a child");
   if (child == 0) {
+    is_child = true;
     expect(endpoint.try_send(Peer{endpoint.address()}, as_bytes("stray")) == Status::closed,
            "the parent's endpoint to be closed to the child");
     return use_port(socket, 0);
@@ -100,6 +103,10 @@ void fork_and_go_on(const std::string& socket) {
 }
 
 }  // namespace
+
+/// A child lacks its parent's other threads, so what only their stacks point to would look leaked.
+// NOLINTNEXTLINE(readability-identifier-naming): the name is the sanitizer's.
+extern "C" int __lsan_is_turned_off() { return is_child ? 1 : 0; }
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
