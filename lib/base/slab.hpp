@@ -42,7 +42,20 @@ class RawSlab : Pinned {
     ASAN_POISON_MEMORY_REGION(slot, slot_size_);
   }
 
+  /// If no slot is in use, gives what a busy moment has touched back to the kernel.
+  void trim() noexcept {
+    const std::size_t touched = touched_ * slot_size_;
+    if (in_use_ != 0 || touched <= kKept) return;
+    ASAN_UNPOISON_MEMORY_REGION(memory_.data(), touched);
+    Mapping::discard({memory_.data() + kKept, touched - kKept});
+    free_ = nullptr;
+    touched_ = 0;
+  }
+
  private:
+  /// So that the first messages after a silence meet no page fault.
+  static constexpr std::size_t kKept = std::size_t{256} << 10U;
+
   struct Free {
     Free* next;
   };
@@ -80,6 +93,8 @@ class Slab {
     object->~T();
     slots_.give(object);
   }
+
+  void trim() noexcept { slots_.trim(); }
 
  private:
   RawSlab slots_;

@@ -176,6 +176,8 @@ channel::Control& Engine::control() noexcept {
 
 void Engine::ask_to_be_roused() noexcept { parts_->endpoints.ask_to_be_roused(); }
 
+void Engine::trim() noexcept { parts_->shared.trim(); }
+
 bool Engine::start_capture(channel::CaptureWriter& ring) noexcept {
   if (parts_->recorder) return false;
   parts_->network.set_wiretap(&parts_->recorder.emplace(parts_->port, parts_->time, ring));

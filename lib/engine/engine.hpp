@@ -85,6 +85,8 @@ class Engine {
   /// sleep. It looks at every endpoint, so call it once for a run of naps, and again after a
   /// rousing.
   void ask_to_be_roused() noexcept;
+  /// Gives the memory of its empty tables back to the kernel.
+  void trim() noexcept;
 
   /// As `channel::Driver`'s.
   [[nodiscard]] bool start_capture(channel::CaptureWriter& ring) noexcept;

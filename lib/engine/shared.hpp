@@ -29,6 +29,13 @@ struct Shared : Pinned {
         grants{flows.scheduler(), bits_per_second} {}
   ~Shared() { arena->unmap(); }
 
+  void trim() noexcept {
+    transport.trim();
+    transfers.trim();
+    items.trim();
+    if (groups) groups->trim();
+  }
+
   transport::Transport& transport;
   Tally& tally;
   /// Written to any endpoint since the turn began.

@@ -124,6 +124,8 @@ class Depot : Pinned {
     cargoes_.destroy(&cargo);
   }
 
+  void trim() noexcept { cargoes_.trim(); }
+
  private:
   /// Half for what peers send, and half for every parcel that there can be.
   static constexpr std::size_t kMaxCargoes = std::size_t{1} << 23U;

@@ -34,6 +34,11 @@ class Courier final : public transport::Mailbox, transport::Task {
   void watch(const Peer& engine) noexcept { transport_.watch(*this, engine); }
   void unwatch(const Peer& engine) noexcept { transport_.unwatch(*this, engine); }
 
+  void trim() noexcept {
+    errands_.trim();
+    arrivals_.trim();
+  }
+
   [[nodiscard]] bool deliver(const transport::Delivery& delivery,
                              pmd::Packet& packet) noexcept override;
   [[nodiscard]] transport::Landing* begin(transport::PeerRecord& peer,

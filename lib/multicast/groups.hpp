@@ -39,6 +39,11 @@ class Groups final : Courier::Addressee, transport::Task {
   void expel(Member& member) noexcept;
   [[nodiscard]] std::vector<Peer> members_beside(const Member& member);
 
+  void trim() noexcept {
+    courier_.trim();
+    depot_.trim();
+  }
+
  private:
   void on_cell(const Peer& engine, Cell&& cell) noexcept override;
   void on_lost(const Peer& engine) noexcept override;

@@ -127,6 +127,11 @@ Instant EngineDriver::next_deadline() {
   return engine_.next_deadline();
 }
 
+void EngineDriver::trim() {
+  const TurnLock::Turn turn = lock_.take();
+  engine_.trim();
+}
+
 void EngineDriver::control(const std::function<void(channel::Control&)>& request) {
   const TurnLock::Turn turn = lock_.take();
   // A request may leave frames to send, or a new endpoint that has not been asked to rouse.

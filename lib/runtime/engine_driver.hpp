@@ -51,6 +51,7 @@ class EngineDriver final : public channel::Driver {
   void begin_naps();
   void end_naps();
   [[nodiscard]] Instant next_deadline();
+  void trim();
 
   /// Inline: the application has gone to sleep on a descriptor, and has hardly polled since.
   [[nodiscard]] bool is_deserted() noexcept;

@@ -41,12 +41,17 @@ void Poller::lie_down(Drivers drivers) {
   // First, for a client rouses only once when it has been asked to.
   sleeper_->lie_down(interrupts_);
   for (EngineDriver* driver : drivers) driver->begin_naps();
+  trim_at_ = clock_->now() + kSilenceToTrim;
 }
 
 bool Poller::nap(Drivers drivers) {
   worked_ = turn_all<&EngineDriver::thorough_turn>(drivers);
   if (worked_) return false;
   const Instant now = clock_->now();
+  if (now >= trim_at_) {
+    trim_at_ = kNever;
+    for (EngineDriver* driver : drivers) driver->trim();
+  }
   Instant end = naps_.nap_end(now);
   for (EngineDriver* driver : drivers) end = std::min(end, driver->next_deadline());
   const bool undisturbed = sleeper_->nap(std::max(end, now) - now);

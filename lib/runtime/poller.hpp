@@ -45,6 +45,8 @@ class Poller {
  private:
   /// Between looks at the clock, which would otherwise slow every turn.
   static constexpr std::uint64_t kIdleTurnsPerLook = 256;
+  /// Long enough that traffic which comes in bursts does not pay for its pages each time.
+  static constexpr Duration kSilenceToTrim = std::chrono::seconds{1};
 
   template <bool (EngineDriver::*kTurn)() noexcept>
   static bool turn_all(Drivers drivers) noexcept {
@@ -62,6 +64,7 @@ class Poller {
   void get_up(Drivers drivers);
 
   const Clock* clock_;
+  Instant trim_at_ = kNever;
   Sleeper* sleeper_;
   Idle idle_;
   bool worked_ = false;

@@ -112,6 +112,14 @@ struct Context : Pinned {
     tasks.give(task);
   }
 
+  void trim() noexcept {
+    parcels.trim();
+    flights.slab.trim();
+    held_frames.trim();
+    bitmaps.trim();
+    tasks.trim();
+  }
+
   const Parameters parameters;
   net::Interface& interface;
   Tally& tally;

@@ -226,6 +226,11 @@ class ParcelStore {
     parcels_.destroy(&parcel);
   }
 
+  void trim() noexcept {
+    parcels_.trim();
+    pages_.trim();
+  }
+
  private:
   static constexpr std::size_t kLabelRoom = 32 * sizeof(Label);
 

@@ -75,6 +75,8 @@ class Transport : Pinned {
     return std::min(context_.scheduler.next_deadline(), context_.peers.next_retirement());
   }
 
+  void trim() noexcept { context_.trim(); }
+
   [[nodiscard]] ParcelStore& parcels() noexcept { return context_.parcels; }
   [[nodiscard]] Secrets& secrets() noexcept { return context_.secrets; }
   [[nodiscard]] Scheduler& scheduler() noexcept { return context_.scheduler; }

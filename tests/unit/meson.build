@@ -17,6 +17,7 @@ unit_sources = files(
   'recorder_test.cpp',
   'scheduler_test.cpp',
   'settings_test.cpp',
+  'slab_test.cpp',
   'sleeper_test.cpp',
   'stat_test.cpp',
   'time_test.cpp',
