@@ -50,7 +50,8 @@ spdlog = dependency('spdlog', include_type: 'system')
 threads = dependency('threads')
 
 # For code that reads options, which takes three times as long to compile with full optimisation.
-unhurried = {'override_options': ['optimization=g']}
+sanitized = get_option('b_sanitize') != 'none'
+unhurried = {'override_options': ['optimization=' + (sanitized ? '0' : 'g')]}
 
 public_includes = include_directories('lib/include')
 internal_includes = include_directories('.', 'lib', 'lib/include')

@@ -18,7 +18,7 @@ catch2_main = declare_dependency(
 # What every test program has in common. Tests take longer to compile than to run.
 test_program = {
   'cpp_pch': '../support/pch/catch.hpp',
-  'override_options': ['optimization=1', 'unity_size=4'],
+  'override_options': ['optimization=0', 'unity_size=4'],
   'build_by_default': false,
 }
 

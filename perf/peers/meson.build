@@ -4,5 +4,5 @@ zeromq = dependency('libzmq', required: false, disabler: true, include_type: 'sy
 executable('pollux-peer', 'main.cpp',
   include_directories: perf_includes,
   dependencies: [cli11, json, zeromq],
-  override_options: ['optimization=1'],
+  override_options: ['optimization=' + (sanitized ? '0' : '1')],
 )

@@ -33,5 +33,8 @@ test_programs += executable('sim', sim_sources,
   link_whole: allocations,
   link_with: messenger,
   dependencies: [catch2_main, experiments, random_trials, simulator],
-  kwargs: test_program + {'cpp_pch': 'pch/sim.hpp'},
+  kwargs: test_program + {
+    'cpp_pch': 'pch/sim.hpp',
+    'override_options': ['optimization=1', 'unity_size=4'],
+  },
 )
