@@ -20,6 +20,8 @@ constexpr std::size_t kDefaultBufferBytes = 2048;
 
 /// From this release on, a chain can leave a stale flag in the ring that corrupts later frames.
 constexpr bool kManglesChains = RTE_VERSION >= RTE_VERSION_NUM(23, 3, 0, 0);
+/// And a burst of no frames reads the first.
+constexpr bool kReadsEmptyBursts = kManglesChains;
 
 }  // namespace
 
@@ -40,7 +42,10 @@ Quirks prepare(Devargs& devargs, std::size_t max_frame) {
           .software = true,
           .plain_frames_only = kManglesChains,
           .relayed = true,
-          .packets_held = 0};
+          .packets_held = 0,
+          .copies_in_burst = true,
+          // What a server would fetch, its client writes again on every poll.
+          .warms_on_empty_burst = !kReadsEmptyBursts && rendezvous(devargs).role == Role::client};
 }
 
 Rendezvous rendezvous(const Devargs& devargs) {

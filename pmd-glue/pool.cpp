@@ -29,11 +29,12 @@ rte_mempool* create(const Pool::Shape& shape) {
   }
   const std::string name = "pollux" + std::to_string(pools_made++);
   const auto packets = static_cast<unsigned>(shape.packets);
-  const auto cached = static_cast<unsigned>(cache_size(shape.packets));
-  rte_mempool* pool = shape.paged
-                          ? create_paged_pool(name.c_str(), packets, cached, shape.socket)
-                          : rte_pktmbuf_pool_create(name.c_str(), packets, cached, 0,
-                                                    static_cast<std::uint16_t>(room), shape.socket);
+  const auto cached = shape.exclusive ? 0 : static_cast<unsigned>(cache_size(shape.packets));
+  rte_mempool* pool =
+      shape.paged ? create_paged_pool(name.c_str(), packets, cached, shape.socket)
+                  : rte_pktmbuf_pool_create_by_ops(name.c_str(), packets, cached, 0,
+                                                   static_cast<std::uint16_t>(room), shape.socket,
+                                                   shape.exclusive ? "ring_sp_sc" : nullptr);
   if (pool == nullptr) {
     const std::size_t mebibytes = (Pool::bytes_for(shape) >> 20U) + 1;
     throw Error{"too little memory for " + std::to_string(shape.packets) + " mbufs, which take " +

@@ -2,9 +2,9 @@
 
 #include <rte_mbuf.h>
 
-#include <array>
 #include <cstddef>
 #include <memory>
+#include <span>
 
 #include "base/numa.hpp"
 #include "pmd-glue/packet.hpp"
@@ -21,6 +21,8 @@ class Pool {
     int socket = SOCKET_ID_ANY;
     /// Each mbuf fills a page, whatever `frame_room` says. See `create_paged_pool`.
     bool paged = false;
+    /// One thread at a time uses it, and so it needs no caches.
+    bool exclusive = false;
   };
 
   /// Throws `Error` when the EAL has too little memory.
@@ -35,25 +37,16 @@ class Pool {
   [[nodiscard, gnu::always_inline]] Packet allocate() noexcept {
     return Packet{rte_pktmbuf_alloc(pool_.get())};
   }
-  /// Calls `fill(head, body, index)` with each of `count` pairs, up to a burst, or with none. The
-  /// head is fresh; the body is fit only to be lent.
-  template <class Fill>
-  [[nodiscard, gnu::always_inline]] bool allocate_pairs(std::size_t count, Fill fill) noexcept {
-    std::array<rte_mbuf*, 2 * kBurst> mbufs;
-    if (rte_mempool_get_bulk(pool_.get(), reinterpret_cast<void**>(mbufs.data()),
-                             static_cast<unsigned>(2 * count)) != 0) {
-      return false;
-    }
-    for (std::size_t i = 0; i < count; ++i) {
-      rte_mbuf* const head = mbufs[2 * i];
-      rte_mbuf* const body = mbufs[2 * i + 1];
-      rte_pktmbuf_reset(head);
-      // Only a frame's first segment describes it.
-      body->ol_flags = 0;
-      fill(Packet{head}, Packet{body}, i);
-    }
-    return true;
+  /// For the rest of pmd-glue: fills all of `mbufs` or none, and leaves them as they were freed.
+  [[nodiscard, gnu::always_inline]] bool take(std::span<rte_mbuf*> mbufs) noexcept {
+    return rte_mempool_get_bulk(pool_.get(), reinterpret_cast<void**>(mbufs.data()),
+                                static_cast<unsigned>(mbufs.size())) == 0;
   }
+  void give(std::span<rte_mbuf*> taken) noexcept {
+    rte_mempool_put_bulk(pool_.get(), reinterpret_cast<void**>(taken.data()),
+                         static_cast<unsigned>(taken.size()));
+  }
+
   /// A contiguous copy of `packet`, or likewise an empty one.
   [[nodiscard]] Packet copy(const Packet& packet) noexcept;
 

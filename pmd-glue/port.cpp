@@ -125,7 +125,11 @@ void Port::choose() {
              .needs_mapping = !quirks_.software,
              .adds_checksums = choices_.adds_checksums(),
              .checks_checksums = choices_.checks_checksums()};
-  for (std::uint16_t i = 0; i < choices_.queues; ++i) queues_.emplace_back(*this, i);
+  for (std::uint16_t i = 0; i < choices_.queues; ++i) {
+    QueuePair& queue = queues_.emplace_back(*this, i);
+    queue.warms_ = quirks_.warms_on_empty_burst;
+    if (quirks_.copies_in_burst) queue.loans().lend_by_pointer(std::to_underlying(pool_.node()));
+  }
 }
 
 void Port::start() {

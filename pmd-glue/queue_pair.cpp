@@ -34,6 +34,16 @@ LinkTraits QueuePair::traits() const noexcept { return port_.traits(); }
 
 std::shared_ptr<void> QueuePair::map(std::span<std::byte> memory) { return port_.map(memory); }
 
+inline void QueuePair::note_poll(std::size_t frames) noexcept {
+  if (frames != 0) {
+    const std::uint32_t waited = std::exchange(empty_polls_, 0);
+    warm_at_ = frames == 1 ? waited - waited / 4 : 0;
+  } else if (++empty_polls_ == warm_at_) {
+    rte_mbuf* none = nullptr;
+    rte_eth_tx_burst(port_id_, index_, &none, 0);
+  }
+}
+
 std::size_t QueuePair::receive(std::span<Packet> packets) noexcept {
   // Pairs with `open`, after which the driver's state is whole.
   if (const Inflow inflow = inflow_.load(std::memory_order_acquire); inflow != Inflow::direct)
@@ -44,6 +54,7 @@ std::size_t QueuePair::receive(std::span<Packet> packets) noexcept {
   std::array<rte_mbuf*, kBurst> mbufs;
   const std::size_t count =
       rte_eth_rx_burst(port_id_, index_, mbufs.data(), static_cast<std::uint16_t>(packets.size()));
+  if (warms_) note_poll(count);
   for (std::size_t i = 0; i < count; ++i) {
     std::construct_at(&packets[i], mbufs[i]);
     // e1000 fills only a power of two of an mbuf, and so splits a jumbo frame that would fit.

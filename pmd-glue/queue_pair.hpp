@@ -45,11 +45,17 @@ class alignas(64) QueuePair final : public Link {
   /// Makes frames what the driver needs, and returns how many from the front are ready.
   std::size_t fit(std::span<Packet> packets) noexcept;
   void recall() noexcept override;
+  /// Shortly before a lone frame is due, by the wait for the last one, readies the way for its
+  /// answer.
+  void note_poll(std::size_t frames) noexcept;
 
   std::uint16_t port_id_;
   std::uint16_t index_;
   std::atomic<Inflow> inflow_{Inflow::none};
   std::atomic<Outflow> outflow_{Outflow::none};
+  bool warms_ = false;
+  std::uint32_t empty_polls_ = 0;
+  std::uint32_t warm_at_ = 0;
   Port& port_;
   std::atomic<std::uint64_t> bytes_copied_{0};
   ReceiveInterrupt interrupt_;

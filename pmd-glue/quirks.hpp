@@ -38,6 +38,10 @@ struct Quirks {
   std::optional<std::size_t> queues;
   /// Though it is software, the UDP checksum offloads that it offers are worth taking.
   bool checksums = false;
+  /// It reads only the bytes of an mbuf, and has freed it when the burst returns.
+  bool copies_in_burst = false;
+  /// A burst of no frames fetches the state that the next one needs from the peer's cache.
+  bool warms_on_empty_burst = false;
 };
 
 }  // namespace pollux::pmd

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <pollux/buffer.hpp>
+#include <pollux/detail/cursor.hpp>
 
 namespace pollux {
 
@@ -52,6 +53,11 @@ template <std::size_t kWidth>
     std::memcpy(to, from.data(), size);
   }
   return to + size;
+}
+
+/// Writes a message as frames and rings hold it, after its length. Returns its end.
+[[gnu::always_inline]] inline std::byte* pack_message(std::byte* to, Bytes message) noexcept {
+  return copy_bytes(store(to, static_cast<detail::PackedLength>(message.size())), message);
 }
 
 inline std::byte* gather(std::byte* to, std::span<const Bytes> pieces) noexcept {

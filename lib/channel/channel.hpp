@@ -17,8 +17,11 @@
 #include "channel/arena.hpp"
 #include "channel/outbox.hpp"
 #include "channel/ring.hpp"
+#include "channel/staggered.hpp"
 
 namespace pollux::channel {
+
+using ReportWriter = RingWriter<Report, Laps::rewinding>;
 
 /// All that an endpoint and its engine share.
 class Channel : Pinned {
@@ -47,6 +50,8 @@ class Channel : Pinned {
     std::atomic<bool> orphaned;
     /// Peers are being held back until the application reads.
     std::atomic<bool> must_poll;
+    /// Reports are waiting for room in the ring.
+    std::atomic<bool> backlog;
     /// The last failure that `poll` has passed, and the last that it gave to a handler.
     std::atomic<FailureId> seen;
     std::atomic<FailureId> handled;
@@ -74,7 +79,7 @@ class Channel : Pinned {
 
   /// With a `file` of `file_size`, the daemon and its client each have one on the same memory.
   Channel(const Facts& facts, std::shared_ptr<Arena> arena, const Descriptor& file = {})
-      : facts_{facts}, memory_{sizeof(Shared), file}, arena_{std::move(arena)} {}
+      : facts_{facts}, memory_{file}, arena_{std::move(arena)} {}
   [[nodiscard]] static constexpr std::size_t file_size() noexcept { return sizeof(Shared); }
 
   /// In the daemon, a file waits here until its client is given it.
@@ -100,12 +105,10 @@ class Channel : Pinned {
   void disown() noexcept;
 
   [[nodiscard]] const Facts& facts() const noexcept { return facts_; }
-  [[nodiscard]] Signals& signals() const noexcept { return memory_.as<Shared>()->signals; }
-  [[nodiscard]] GroupSignals& group_signals() const noexcept {
-    return memory_.as<Shared>()->group_signals;
-  }
-  [[nodiscard]] Doorbell& doorbell() const noexcept { return memory_.as<Shared>()->doorbell; }
-  [[nodiscard]] RingMemory& reports() const noexcept { return memory_.as<Shared>()->reports; }
+  [[nodiscard]] Signals& signals() const noexcept { return memory_->signals; }
+  [[nodiscard]] GroupSignals& group_signals() const noexcept { return memory_->group_signals; }
+  [[nodiscard]] Doorbell& doorbell() const noexcept { return memory_->doorbell; }
+  [[nodiscard]] RingMemory& reports() const noexcept { return memory_->reports; }
   [[nodiscard]] Arena& arena() const noexcept { return *arena_; }
 
   [[nodiscard]] std::span<const std::unique_ptr<Outbox>> outboxes() const noexcept {
@@ -126,7 +129,7 @@ class Channel : Pinned {
   };
 
   Facts facts_;
-  Mapping memory_;
+  Staggered<Shared> memory_;
   Descriptor file_;
   Descriptor doorbell_socket_;
   std::atomic<int> doorbell_fd_ = -1;

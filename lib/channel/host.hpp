@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -51,6 +52,11 @@ class Control : Pinned {
   /// Has a member tell its owner. Says whether it is out of its group, as any other endpoint is.
   [[nodiscard]] virtual bool leave(Channel& channel) = 0;
   [[nodiscard]] virtual Outbox& add_outbox(Channel& channel) = 0;
+  /// Inline: two places whose first `kWarmBytes` the client will use to read a report and answer
+  /// it.
+  static constexpr std::size_t kWarmBytes = 320;
+  using HotSpots = std::array<const void*, 2>;
+  virtual void warm_with(Channel& /*channel*/, HotSpots /*spots*/) {}
   /// What becomes readable when the engine rings. Throws `Error`.
   [[nodiscard]] virtual Descriptor doorbell(Channel& channel) = 0;
   /// Starts no more of peers' operations. Says whether those that have run are all answered.

@@ -11,6 +11,7 @@
 #include "base/mapping.hpp"
 #include "channel/records.hpp"
 #include "channel/ring.hpp"
+#include "channel/staggered.hpp"
 
 namespace pollux::channel {
 
@@ -56,7 +57,7 @@ class Outbox : Pinned {
   };
 
   /// `id` is the engine's name for it.
-  Outbox(std::uint32_t id, const Descriptor& file) : memory_{sizeof(Shared), file}, id_{id} {}
+  Outbox(std::uint32_t id, const Descriptor& file) : memory_{file}, id_{id} {}
 
   /// In the daemon, a file waits here until its client is given it.
   void keep_file(Descriptor file) noexcept { file_ = std::move(file); }
@@ -64,7 +65,7 @@ class Outbox : Pinned {
   void disown() const noexcept { memory_.disown(); }
 
   [[nodiscard]] std::uint32_t id() const noexcept { return id_; }
-  [[nodiscard]] Shared& shared() const noexcept { return *memory_.as<Shared>(); }
+  [[nodiscard]] Shared& shared() const noexcept { return *memory_; }
 
   /// Whether every send has ended.
   [[nodiscard]] bool drained() const noexcept {
@@ -73,7 +74,7 @@ class Outbox : Pinned {
   }
 
  private:
-  Mapping memory_;
+  Staggered<Shared> memory_;
   Descriptor file_;
   std::uint32_t id_;
 };

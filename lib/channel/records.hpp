@@ -15,11 +15,6 @@
 
 namespace pollux::channel {
 
-/// Writes a message as frames and rings hold it, after its length. Returns its end.
-inline std::byte* pack(std::byte* to, Bytes message) noexcept {
-  return copy_bytes(store(to, static_cast<detail::PackedLength>(message.size())), message);
-}
-
 // clang-format off
 /// Records from a client to its engine. Each starts with a `Target`.
 enum class Request : std::uint8_t {

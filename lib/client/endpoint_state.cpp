@@ -25,7 +25,12 @@ EndpointState::EndpointState(std::shared_ptr<channel::Host> host, channel::Drive
                              const Opening& open)
     : attachment_{attach(std::move(host), driver, open)},
       own_{std::make_shared<Submitter>(attachment_, attachment_.channel->outbox(0), true)},
-      reader_{attachment_, *own_} {}
+      reader_{attachment_, *own_} {
+  if (!driver.runs_inline()) return;
+  driver.control([&](channel::Control& engine) {
+    engine.warm_with(*attachment_.channel, {&reader_, own_.get()});
+  });
+}
 
 std::shared_ptr<Submitter> EndpointState::spare_submitter() {
   if (phase_ != Phase::open) throw Error{"the endpoint is closed: call sender() before close()"};

@@ -180,8 +180,11 @@ void Reader::free_placed() noexcept {
 }
 
 bool Reader::ready() noexcept {
+  // What a burst was lent may fill the ring, and only a receive call ends that.
+  const bool blocks_more =
+      released_ != ring_.tail() && signals_.backlog.load(std::memory_order_relaxed);
   return !discarded_ && (cursor_.next != cursor_.end || repeats_ != 0 || ring_.peek() ||
-                         submitter_.find_writable() || has_news_of_daemon());
+                         blocks_more || submitter_.find_writable() || has_news_of_daemon());
 }
 
 Doorbell& Reader::doorbell() { return doorbell_ ? *doorbell_ : doorbell_.emplace(attachment_); }

@@ -12,7 +12,6 @@ namespace pollux::client {
 namespace {
 
 using channel::Note;
-using channel::pack;
 using channel::Request;
 using channel::Target;
 using detail::PackedLength;
@@ -32,7 +31,7 @@ std::pair<std::size_t, std::byte*> pack_while_fitting(std::byte* to, const std::
   std::size_t count = 0;
   for (const Bytes message : messages) {
     if (packed_size(message.size()) > static_cast<std::size_t>(limit - to)) break;
-    to = pack(to, message);
+    to = pack_message(to, message);
     ++count;
   }
   return {count, to};
@@ -83,8 +82,8 @@ Status Submitter::offer(const Peer& peer, Bytes bytes) noexcept {
   flush_unless_fits(payload);
   const Draft record = draft(peer, sizeof(Target) + payload);
   if (record.status == Status::ok) [[likely]] {
-    publish(record, Request::packed, peer, pack(record.body + sizeof(Target), bytes), payload,
-            channel::cost_of(payload));
+    publish(record, Request::packed, peer, pack_message(record.body + sizeof(Target), bytes),
+            payload, channel::cost_of(payload));
   }
   return record.status;
 }

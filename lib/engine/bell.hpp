@@ -18,8 +18,8 @@ class Bell final : transport::Task {
   /// Those to `check` at the end of the turn.
   using Touched = List<Bell, &Bell::touched_>;
 
-  Bell(channel::Channel& channel, channel::RingWriter<channel::Report>& reports,
-       transport::Scheduler& scheduler, Touched& touched) noexcept
+  Bell(channel::Channel& channel, channel::ReportWriter& reports, transport::Scheduler& scheduler,
+       Touched& touched) noexcept
       : channel_{channel}, reports_{reports}, scheduler_{scheduler}, all_touched_{touched} {}
 
   /// Returns the application's end. Throws `Error`.
@@ -46,7 +46,7 @@ class Bell final : transport::Task {
 
   Descriptor socket_;
   channel::Channel& channel_;
-  channel::RingWriter<channel::Report>& reports_;
+  channel::ReportWriter& reports_;
   transport::Scheduler& scheduler_;
   Touched& all_touched_;
   bool timing_ = false;

@@ -5,6 +5,7 @@
 
 #include "base/intrusive.hpp"
 #include "channel/channel.hpp"
+#include "channel/host.hpp"
 #include "channel/tenant.hpp"
 #include "engine/endings.hpp"
 #include "engine/inbox.hpp"
@@ -75,7 +76,10 @@ class Endpoint final : public transport::Mailbox {
     prefetch<kCacheLine>(&signals_);
     inbox_.warm();
     endings_.warm();
+    if (client_.front() == nullptr) return;
+    for (const void* const spot : client_) prefetch<channel::Control::kWarmBytes>(spot);
   }
+  void warm_with(channel::Control::HotSpots client) noexcept { client_ = client; }
   [[nodiscard]] bool deliver(const transport::Delivery& delivery,
                              pmd::Packet& packet) noexcept override;
   [[nodiscard]] transport::Landing* begin(transport::PeerRecord& peer,
@@ -103,6 +107,7 @@ class Endpoint final : public transport::Mailbox {
   Placement placement_;
   Endings endings_;
   std::unique_ptr<Member> member_;
+  channel::Control::HotSpots client_{};
   std::uint64_t sent_ = 0;
   bool must_poll_ = false;
   bool serving_ = true;

@@ -42,6 +42,9 @@ class EndpointTable final : public channel::Control, channel::Landlord {
   [[nodiscard]] std::vector<Peer> members(channel::Channel& channel) override;
   [[nodiscard]] bool leave(channel::Channel& channel) override;
   [[nodiscard]] channel::Outbox& add_outbox(channel::Channel& channel) override;
+  void warm_with(channel::Channel& channel, HotSpots spots) override {
+    endpoint_of(channel).warm_with(spots);
+  }
   [[nodiscard]] bool stop_serving(channel::Channel& channel) override {
     return endpoint_of(channel).stop_serving();
   }

@@ -88,6 +88,7 @@ class Engine::Parts {
   bool work() noexcept {
     const bool reads_clock = kThorough || ++turns % kTurnsPerClockRead == 0;
     const bool caught_up = intake.catch_up() || transport.catch_up();
+    transport.settle();
     bool worked = endpoints.settle(kThorough ? SIZE_MAX : kEndpointsPerTurn) || caught_up;
     // Before the timers: an acknowledgement can cancel a probe.
     worked |= transport.receive(!reads_clock && !caught_up);

@@ -19,6 +19,7 @@ class Inbox : Pinned {
   Inbox(channel::Channel& channel, transport::Mailbox& mailbox, Shared& shared, bool lends) noexcept
       : ring_{channel.reports()},
         copied_up_to_{lends ? kCopiedUpTo : kLargestCopy},
+        signals_{channel.signals()},
         arena_{channel.arena()},
         mailbox_{mailbox},
         shared_{shared},
@@ -104,11 +105,13 @@ class Inbox : Pinned {
   [[nodiscard]] bool write(channel::Report kind, const Parts&... parts) noexcept;
   void destroy(InboxItem& item) noexcept;
 
-  channel::RingWriter<channel::Report> ring_;
+  channel::ReportWriter ring_;
   std::size_t copied_up_to_;
   Queue<InboxItem> backlog_;
   Queue<InboxItem> loans_;
   std::uint64_t received_ = 0;
+  bool told_of_backlog_ = false;
+  channel::Channel::Signals& signals_;
   channel::Arena& arena_;
   transport::Mailbox& mailbox_;
   Shared& shared_;

@@ -136,10 +136,20 @@ void Intake::drain_written(Source& source) noexcept {
           .census = source.census};
 }
 
-inline void Intake::count_copies(const transport::Submission& packed) noexcept {
-  // Into the ring, and from there into a parcel.
-  tally_.add(Counter::bytes_copied,
-             2 * (packed.packed.size() - packed.messages * sizeof(detail::PackedLength)));
+[[gnu::always_inline]] inline transport::LoneMessage Intake::lone_message(
+    const Source& source, const channel::Target& target, Bytes bytes) noexcept {
+  return {.peer = target.peer(),
+          .seen = target.seen,
+          .origin = origin_of(source.index, target.account),
+          .cost = channel::cost_of(sizeof(detail::PackedLength) + bytes.size()),
+          .bytes = bytes,
+          .census = source.census};
+}
+
+inline void Intake::count_lone(const Source& source, Bytes message) noexcept {
+  source.endpoint.count_sent(1);
+  // Into its parcel.
+  tally_.add(Counter::bytes_copied, message.size());
 }
 
 [[gnu::flatten]] bool Intake::send_ahead(channel::Outbox& outbox, const channel::Target& target,
@@ -154,21 +164,16 @@ inline void Intake::count_copies(const transport::Submission& packed) noexcept {
 
 [[gnu::noinline]] void Intake::record_ahead(transport::FlowSender& flow, const Source& source,
                                             const channel::Target& target, Bytes message) noexcept {
-  std::array<std::byte, channel::RingMemory::kMaxBody> room;
-  const std::byte* const end = channel::pack(room.data(), message);
-  record_rally_send(flow, source, submission_for(source, target, {room.data(), end}));
+  flow.record_rally_send(lone_message(source, target, message));
+  count_lone(source, message);
 }
 
 [[gnu::flatten]] bool Intake::gather(channel::Outbox& outbox, channel::RingPosition written,
                                      const channel::Target& target, Bytes message) noexcept {
   const Source& source = note_flushed(outbox);
   if (source.ring.tail() != written || transport_.parcels().full()) return false;
-  std::array<std::byte, channel::RingMemory::kMaxBody> room;
-  const transport::Submission submission =
-      submission_for(source, target, {room.data(), channel::pack(room.data(), message)});
-  if (!transport_.try_gather(source.endpoint, submission)) return false;
-  source.endpoint.count_sent(1);
-  count_copies(submission);
+  if (!transport_.try_gather(source.endpoint, lone_message(source, target, message))) return false;
+  count_lone(source, message);
   return true;
 }
 
@@ -217,18 +222,13 @@ inline Intake::Record Intake::read(Source& source) noexcept {
 void Intake::finish_rally_send() noexcept {
   const auto [source, record, flow] = std::exchange(rally_send_, {});
   const auto target = load<channel::Target>(record.body.data());
-  record_rally_send(*flow, *source,
-                    submission_for(*source, target, record.body.subspan(sizeof target)));
+  const Bytes message = record.body.subspan(sizeof target + sizeof(detail::PackedLength));
+  record_ahead(*flow, *source, target, message);
+  // Into the ring.
+  tally_.add(Counter::bytes_copied, message.size());
   source->ring.advance(record);
   source->ring.release();
   source->idle_turns = 0;
-}
-
-void Intake::record_rally_send(transport::FlowSender& flow, const Source& source,
-                               const transport::Submission& submission) noexcept {
-  flow.record_rally_send(submission);
-  source.endpoint.count_sent(1);
-  count_copies(submission);
 }
 
 [[gnu::always_inline]] inline void Intake::apply(Source& source, const Record& record,
@@ -254,7 +254,9 @@ void Intake::record_rally_send(transport::FlowSender& flow, const Source& source
     submission.cost = channel::cost_of(rest.size());
   }
   submit(endpoint, submission, alone);
-  count_copies(submission);
+  // Into the ring, and from there into a parcel.
+  tally_.add(Counter::bytes_copied,
+             2 * (submission.packed.size() - submission.messages * sizeof(detail::PackedLength)));
 }
 
 void Intake::apply_large(Endpoint& endpoint, transport::Submission submission, Bytes rest,

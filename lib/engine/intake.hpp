@@ -78,7 +78,10 @@ class Intake : Pinned {
     if (std::exchange(last_flushed_, outbox.id()) != outbox.id()) ++flushed_;
     return *sources_[outbox.id()];
   }
-  void count_copies(const transport::Submission& packed) noexcept;
+  [[nodiscard]] static transport::LoneMessage lone_message(const Source& source,
+                                                           const channel::Target& target,
+                                                           Bytes bytes) noexcept;
+  void count_lone(const Source& source, Bytes message) noexcept;
   void record_ahead(transport::FlowSender& flow, const Source& source,
                     const channel::Target& target, Bytes message) noexcept;
   /// The next record, unless there is none or it must wait. A tenant's is checked, and lasts until
@@ -87,8 +90,6 @@ class Intake : Pinned {
   [[nodiscard]] Record inspect(const Endpoint& endpoint, const Record& record) noexcept;
   [[nodiscard]] bool try_send_in_rally(Source& source) noexcept;
   void finish_rally_send() noexcept;
-  void record_rally_send(transport::FlowSender& flow, const Source& source,
-                         const transport::Submission& submission) noexcept;
   bool drain(Source& source, bool first = true) noexcept;
   /// The same for one that was not flushed, and so is worth looking at again.
   bool drain_found(Source& source, bool first) noexcept;

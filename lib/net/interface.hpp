@@ -90,8 +90,8 @@ class Interface : Pinned {
   }
 
   template <class Fill>
-  [[nodiscard]] bool allocate_pairs(std::size_t count, Fill fill) noexcept {
-    return pool_.allocate_pairs(count, fill);
+  [[nodiscard]] bool lend_run(Bytes run, std::size_t stride, Fill fill) noexcept {
+    return loans_.lend_run(pool_, run, stride, fill);
   }
 
   [[nodiscard]] static std::byte* payload_of(const pmd::Packet& packet) noexcept {

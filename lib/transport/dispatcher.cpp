@@ -25,7 +25,7 @@ DatagramSender* datagram_sender_with(const PeerRecord* peer, Token token) noexce
 
 bool is_middle(const net::Datagram& datagram) noexcept {
   constexpr auto kMore = std::byte{Header::of(FrameType::more, Token::none).kind};
-  return datagram.payload.size() >= sizeof(Header) + kMinFramePayload &&
+  return datagram.payload.size() >= sizeof(Header) + stride_of(kMinFramePayload) &&
          datagram.payload[0] == kMore;
 }
 
@@ -103,7 +103,8 @@ std::size_t Dispatcher::on_middle(const net::Datagram& datagram, pmd::Packet& pa
   const PeerRecord* const peer = context_.peers.find(datagram.route);
   Receiver* const receiver = is_inbound(peer, header.token) ? peer->receiver : nullptr;
   const bool is_next = receiver != nullptr && receiver->is_new(header.seq) &&
-                       datagram.payload.size() == sizeof header + peer->inbound.frame_payload &&
+                       datagram.payload.size() ==
+                           sizeof header + kMorePadding + stride_of(peer->inbound.frame_payload) &&
                        !header.has(flag::kConfirm);
   on_frame(datagram, packet);
   // Its acknowledgement may have ended the flow.

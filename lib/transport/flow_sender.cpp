@@ -16,11 +16,11 @@ FlowSender::~FlowSender() {
   if (context_.next_frame.flow == this) context_.next_frame = {};
 }
 
-void FlowSender::record_rally_send(const Submission& submission) noexcept {
+void FlowSender::record_rally_send(const LoneMessage& message) noexcept {
   peer_.receiver->on_acknowledged();
-  record_sent_ahead(submission);
+  record_sent_ahead(message);
   session_.last_sent = context_.now();
-  prepare_next_frame(submission.packed.size());
+  prepare_next_frame(message.packed_size());
 }
 
 [[gnu::noinline]] void FlowSender::prepare_next_frame(std::size_t packed_size) noexcept {

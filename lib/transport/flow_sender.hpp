@@ -19,7 +19,13 @@ class FlowSender final : public ReliableSender<FlowSender> {
 
   /// False if it must be queued like any other.
   [[nodiscard, gnu::always_inline]] bool try_send_ahead(const Submission& submission) noexcept {
-    if (!takes_whole(submission) || context_.interface.backed_up() || !queue_ahead(submission))
+    const auto write = [&](std::byte* body) {
+      std::byte* const end = copy_bytes(body, submission.packed);
+      return submission.remote ? store(end, MessageHead{}) : end;
+    };
+    if (!submission.is_bare() || !takes_whole(submission.peer, submission.packed.size()) ||
+        context_.interface.backed_up() ||
+        !queue_ahead(submission.remote ? FrameType::remote : FrameType::packed, write))
       return false;
     // The bookkeeping is done while the frame is on its way.
     context_.interface.flush(context_.now());
@@ -29,9 +35,12 @@ class FlowSender final : public ReliableSender<FlowSender> {
   }
 
   /// The same, but the frame stays in the interface's queue.
-  [[nodiscard, gnu::always_inline]] bool try_gather(const Submission& submission) noexcept {
-    if (!takes_whole(submission) || !queue_ahead(submission)) return false;
-    record_sent_ahead(submission);
+  [[nodiscard, gnu::always_inline]] bool try_gather(const LoneMessage& message) noexcept {
+    if (!takes_whole(message.peer, message.packed_size()) ||
+        !queue_ahead(FrameType::packed,
+                     [&](std::byte* body) { return pack_message(body, message.bytes); }))
+      return false;
+    record_sent_ahead(message);
     return true;
   }
 
@@ -52,7 +61,7 @@ class FlowSender final : public ReliableSender<FlowSender> {
     copy_bytes(next.packet.data() + sizeof(LoneHead), message);
     return context_.interface.transmit_addressed(next.packet);
   }
-  void record_rally_send(const Submission& submission) noexcept;
+  void record_rally_send(const LoneMessage& message) noexcept;
 
   void on_cookie(const Greeting& cookie) noexcept;
   void on_ack(const Acknowledgement& ack) noexcept;
@@ -112,9 +121,9 @@ class FlowSender final : public ReliableSender<FlowSender> {
   [[nodiscard]] bool reaches(Incarnation wanted) const noexcept {
     return wanted == Incarnation::any || wanted == session_.acceptor;
   }
-  [[nodiscard, gnu::always_inline]] bool takes_whole(const Submission& submission) const noexcept {
-    return state_ == State::open && submission.is_bare() &&
-           reaches(submission.peer.incarnation()) && submission.packed.size() <= frame_payload();
+  [[nodiscard, gnu::always_inline]] bool takes_whole(const Peer& to,
+                                                     std::size_t size) const noexcept {
+    return state_ == State::open && reaches(to.incarnation()) && size <= frame_payload();
   }
   [[nodiscard]] bool prepare_slowly() noexcept;
   /// Guesses that the next message is as large as the last.

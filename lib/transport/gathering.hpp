@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <utility>
 
 #include "base/time.hpp"
@@ -25,7 +26,9 @@ class Gathering {
   void on_departure(Instant now) noexcept {
     departed_at_ = now;
     const Duration waited = now - std::exchange(oldest_, kNever);
-    if (waited > kLongWait) barred_until_ = now + kPenalty * waited;
+    ++prompt_departures_;
+    if (waited > kLongWait && std::exchange(prompt_departures_, 0) < kDeparturesToForgive)
+      barred_until_ = now + kPenalty * waited;
   }
 
  private:
@@ -33,10 +36,13 @@ class Gathering {
   /// More than an interrupt takes.
   static constexpr Duration kLongWait = std::chrono::microseconds{50};
   static constexpr int kPenalty = 32;
+  /// A long wait that comes alone is more likely a thread that lost its core than a slow handler.
+  static constexpr std::uint64_t kDeparturesToForgive = 64;
 
   Instant oldest_ = kNever;
   Instant departed_at_;
   Instant barred_until_;
+  std::uint64_t prompt_departures_ = 0;
 };
 
 }  // namespace pollux::transport

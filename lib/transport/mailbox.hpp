@@ -64,7 +64,7 @@ class Mailbox : Pinned {
   virtual ~Mailbox() = default;
 
   /// A frame is about to come: this much of the object is fetched, and then `warm` called.
-  static constexpr std::size_t kWarmBytes = 704;
+  static constexpr std::size_t kWarmBytes = 768;
   virtual void warm() const noexcept {}
 
   /// False if there is no room. It may take the packet.

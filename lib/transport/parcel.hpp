@@ -89,6 +89,20 @@ struct Submission {
   Census* census = nullptr;
 };
 
+/// One small message that nobody waits for, still where its sender has it.
+struct LoneMessage {
+  [[nodiscard]] std::size_t packed_size() const noexcept {
+    return sizeof(PackedLength) + bytes.size();
+  }
+
+  Peer peer;
+  FailureId seen = FailureId::none;
+  Origin origin{};
+  std::uint32_t cost = 0;
+  Bytes bytes;
+  Census* census = nullptr;
+};
+
 /// Sends that end together: small messages that will share a frame, or one large message. It is
 /// also the private copy from which they are sent again.
 struct Parcel : QueueHook, Pinned {
@@ -182,15 +196,7 @@ class ParcelStore {
   }
 
   [[nodiscard]] Parcel& create(const Submission& submission) noexcept {
-    Parcel& parcel = *parcels_.create();
-    parcel.data = parcel.small.data();
-    parcel.peer = submission.peer;
-    parcel.origin = submission.origin;
-    if (submission.census != nullptr) {
-      parcel.census = submission.census;
-      ++parcel.census->own;
-      ++*parcel.census->all;
-    }
+    Parcel& parcel = create_empty(submission);
     if (submission.large != nullptr) {
       parcel.large = *submission.large;
       parcel.kind = Parcel::Kind::large;
@@ -200,6 +206,16 @@ class ParcelStore {
       const bool is_reply = parcel.remote().kind == RemoteHead::Kind::reply;
       parcel.kind = is_reply ? Parcel::Kind::reply : Parcel::Kind::request;
     }
+    return parcel;
+  }
+
+  [[nodiscard]] Parcel& create(const LoneMessage& message) noexcept {
+    Parcel& parcel = create_empty(message);
+    if (message.packed_size() > parcel.capacity) move_to_page(parcel);
+    parcel.used = static_cast<std::uint16_t>(message.packed_size());
+    parcel.messages = 1;
+    parcel.cost = message.cost;
+    pack_message(parcel.data, message.bytes);
     return parcel;
   }
 
@@ -233,6 +249,19 @@ class ParcelStore {
 
  private:
   static constexpr std::size_t kLabelRoom = 32 * sizeof(Label);
+
+  [[nodiscard]] Parcel& create_empty(const auto& sends) noexcept {
+    Parcel& parcel = *parcels_.create();
+    parcel.data = parcel.small.data();
+    parcel.peer = sends.peer;
+    parcel.origin = sends.origin;
+    if (sends.census != nullptr) {
+      parcel.census = sends.census;
+      ++parcel.census->own;
+      ++*parcel.census->all;
+    }
+    return parcel;
+  }
 
   [[nodiscard]] static std::size_t needed(const Parcel& parcel,
                                           const Submission& submission) noexcept {

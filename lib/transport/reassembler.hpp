@@ -18,7 +18,8 @@ class Reassembler {
   static constexpr std::uint64_t kMaxMessage = std::uint64_t{kMinFramePayload} << 30U;
 
   explicit Reassembler(std::size_t frame_payload) noexcept
-      : stride_{frame_payload - kMorePadding} {}
+      : frame_payload_{static_cast<std::uint16_t>(frame_payload)},
+        stride_{static_cast<std::uint16_t>(stride_of(frame_payload))} {}
 
   /// Null between messages.
   [[nodiscard]] Landing* landing() const noexcept { return landing_; }
@@ -33,7 +34,7 @@ class Reassembler {
   [[nodiscard]] std::uint32_t frames_for(std::size_t head, std::size_t length,
                                          std::uint64_t size) const noexcept {
     if (size == length) return 1;
-    if (size < length || size > kMaxMessage || head + length != stride_ + kMorePadding) return 0;
+    if (size < length || size > kMaxMessage || length != full_part(frame_payload_ - head)) return 0;
     return static_cast<std::uint32_t>((size - length - 1) / stride_ + 2);
   }
 
@@ -41,14 +42,15 @@ class Reassembler {
     landing_ = &landing;
     first_ = offer.first;
     frames_ = offer.frames;
-    head_ = stride_ - bytes.size();
+    head_ = static_cast<std::uint16_t>(stride_ - bytes.size());
     land(0, 0, bytes, packet);
   }
 
   /// For the body of a later frame that it `covers`, once each. False if the length is wrong.
   [[nodiscard]] bool place(Seq seq, Bytes body, pmd::Packet& packet) noexcept {
-    const std::size_t offset = (seq - first_) * stride_ - head_;
-    if (body.size() != kMorePadding + std::min(stride_, landing_->size - offset)) return false;
+    const std::size_t offset = std::size_t{seq - first_} * stride_ - head_;
+    if (body.size() != kMorePadding + std::min<std::size_t>(stride_, landing_->size - offset))
+      return false;
     land(seq - first_, offset, body.subspan(kMorePadding), packet);
     return true;
   }
@@ -73,8 +75,10 @@ class Reassembler {
   Seq first_;
   std::uint32_t frames_ = 0;
   Landing* landing_ = nullptr;
-  std::size_t stride_;
-  std::size_t head_ = 0;
+  std::uint16_t frame_payload_;
+  std::uint16_t stride_;
+  /// How much less than a stride the first frame had.
+  std::uint16_t head_ = 0;
 };
 
 }  // namespace pollux::transport

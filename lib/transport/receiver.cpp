@@ -112,8 +112,15 @@ void Receiver::plan_ack() noexcept {
     ack_now();
   } else if (unacked_ == 1) {
     ack_by_ = arrived_at_ + context_.parameters.acks.delay;
-    context_.expire_by(*this, ack_by_);
+    if (Scheduler::expires_by(*this, ack_by_)) return;
+    // Among many flows each timer would be moved for each frame, and mostly an answer comes first.
+    if (context_.has_many_tasks()) return context_.scheduler.settle_later(*this);
+    context_.scheduler.expire_by(*this, ack_by_);
   }
+}
+
+void Receiver::settle() noexcept {
+  if (unacked_ != 0 && !ack_due_) context_.expire_by(*this, ack_by_);
 }
 
 template void Receiver::on_data<false>(const Frame&, pmd::Packet&, bool) noexcept;
@@ -127,7 +134,7 @@ std::size_t Receiver::on_middle(const MiddleHead& head, Seq seq,
     return 0;
   Reassembler* const message = message_with(seq);
   if (message == nullptr) return 0;
-  const std::size_t body_size = peer_.inbound.frame_payload;
+  const std::size_t body_size = kMorePadding + stride_of(peer_.inbound.frame_payload);
   constexpr std::size_t kBodyAt = MiddleHead::kSize - kMorePadding;
   std::size_t count = 0;
   // The last frame completes the message, and so takes the usual way.

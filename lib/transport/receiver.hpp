@@ -74,6 +74,7 @@ class Receiver final : public Task {
   bool send_ack() noexcept;
 
   bool transmit() noexcept override;
+  void settle() noexcept override;
   void expire() noexcept override;
 
  private:

@@ -180,27 +180,24 @@ class ReliableSender : public Sender {
     return window_.is_tight(in_flight) || seq + 1 == limit_;
   }
 
-  /// Gives a submission that `is_bare` a frame of its own, if nothing of this flow is ahead of it.
+  /// Queues a frame whose body `write` makes, if nothing of this flow is ahead of it.
   /// `record_sent_ahead` must follow.
-  [[nodiscard, gnu::always_inline]] bool queue_ahead(const Submission& submission) noexcept {
-    net::Interface& interface = context_.interface;
+  [[nodiscard, gnu::always_inline]] bool queue_ahead(FrameType type, auto write) noexcept {
     if (!is_clear_ahead()) return false;
     pmd::Packet packet = take_packet();
     if (!packet) return false;
-    const FrameType type = submission.remote ? FrameType::remote : FrameType::packed;
     Header header = session().header_for(Flight{{.type = type}, next_});
     if (is_pressed(next_, flights_.in_flight() + 1)) header.flags |= flag::kAckNow;
-    std::byte* end =
-        copy_bytes(header.write(net::Interface::payload_of(packet)), submission.packed);
-    if (submission.remote) end = store(end, MessageHead{});
-    interface.send(peer_.route, std::move(packet), end);
+    const std::byte* const end = write(header.write(net::Interface::payload_of(packet)));
+    context_.interface.send(peer_.route, std::move(packet), end);
     return true;
   }
 
-  [[gnu::noinline]] void record_sent_ahead(const Submission& submission) noexcept {
+  /// For a `Submission` that `is_bare`, or a `LoneMessage`.
+  [[gnu::noinline, gnu::flatten]] void record_sent_ahead(const auto& sends) noexcept {
     context_.scheduler.read_clock();
-    add_parcel(submission);
-    const Flight& flight = cut_next();
+    const Flight& flight = flights_.add(queue_.whole(make_parcel(sends), next_), next_);
+    ++next_;
     note_sent(flight);
     context_.tally.add(Counter::bytes_copied, flight.segment.payload_size());
     settle();
@@ -320,7 +317,7 @@ class ReliableSender : public Sender {
   /// a burst of them is made in one go. Says whether it sent any.
   [[nodiscard, gnu::flatten]] bool send_middle(Parcel& parcel, std::size_t allowance) noexcept {
     net::Interface& interface = context_.interface;
-    const std::size_t stride = session().frame_payload() - kMorePadding;
+    const std::size_t stride = stride_of(session().frame_payload());
     const Bytes middle = queue_.middle();
     const std::size_t most =
         std::min({std::min(middle.size(), allowance) / stride, interface.room(),
@@ -334,14 +331,12 @@ class ReliableSender : public Sender {
         limit_ - next_ == count)
       header.flags |= flag::kAckNow;
     const MiddleHead head{interface, peer_.route, header, stride};
-    pmd::Loans& loans = interface.loans();
     const auto send_one = [&, first = next_](pmd::Packet frame, pmd::Packet body, std::size_t i) {
       head.write(frame.data(), first + static_cast<std::uint32_t>(i));
-      loans.lend(body, middle.subspan(i * stride, stride));
       frame.join(MiddleHead::kSize, std::move(body));
       interface.send_addressed(std::move(frame));
     };
-    if (!interface.allocate_pairs(count, send_one)) return false;
+    if (!interface.lend_run(middle.first(count * stride), stride, send_one)) return false;
     parcel.lent = true;
     const auto frames = static_cast<std::uint16_t>(count);
     note_sent(flights_.add(queue_.next_in_middle(stride, count), next_, frames));

@@ -19,6 +19,7 @@ constexpr Duration kRetryInterval = std::chrono::milliseconds{1};
 }  // namespace
 
 Instant Scheduler::next_deadline() const noexcept {
+  if (!unsettled_.empty()) return now_;
   const bool stuck = !ready_.empty() || interface_.backed_up();
   return std::min(next_due(), stuck ? now_ + kRetryInterval : kNever);
 }
@@ -62,14 +63,13 @@ void Scheduler::Batch::expire() noexcept {
 
 bool Scheduler::run_ready() noexcept {
   bool worked = interface_.flush(now_);
-  List<Task, &Task::unsettled_> visited;
   int bursts = 1;
   for (int visit = 0; visit < kVisitsPerTurn && !ready_.empty(); ++visit) {
     if (!interface_.has_room() &&
         !(bursts++ < kBurstsPerTurn && interface_.flush(now_) && interface_.has_room()))
       break;
     Task& task = take_front(ready_);
-    if (!task.unsettled_.is_linked()) visited.push_back(task);
+    settle_later(task);
     if (!task.transmit()) {
       worked = true;
       continue;
@@ -78,10 +78,10 @@ bool Scheduler::run_ready() noexcept {
     // It stopped with room to spare, so the pool is dry.
     if (interface_.has_room()) break;
   }
-  if (visited.empty()) return worked;
+  if (unsettled_.empty()) return worked;
   worked |= interface_.flush(now_) || interface_.has_loopback();
   read_clock();
-  while (!visited.empty()) take_front(visited).settle();
+  settle();
   return worked;
 }
 

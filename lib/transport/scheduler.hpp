@@ -84,6 +84,14 @@ class Scheduler : Pinned {
   /// and that takes constant time.
   void expire_about(Task& task, Instant due) noexcept;
 
+  /// Has `Task::settle` called by the start of the next turn.
+  void settle_later(Task& task) noexcept {
+    if (!task.unsettled_.is_linked()) unsettled_.push_back(task);
+  }
+  void settle() noexcept {
+    while (!unsettled_.empty()) take_front(unsettled_).settle();
+  }
+
   /// Each says whether it did anything.
   bool transmit() noexcept { return (!ready_.empty() || interface_.backed_up()) && run_ready(); }
   bool expire() noexcept { return next_due() <= now_ && run_expired(); }
@@ -122,6 +130,7 @@ class Scheduler : Pinned {
   Instant now_;
   Absence absence_;
   List<Task, &Task::ready_> ready_;
+  List<Task, &Task::unsettled_> unsettled_;
   boost::intrusive::multiset<
       Task, boost::intrusive::member_hook<Task, decltype(Task::timer_), &Task::timer_>,
       boost::intrusive::compare<Earlier>, boost::intrusive::constant_time_size<false>>

@@ -88,7 +88,7 @@ class SendQueue {
     if (offset_ < message_end_) {
       segment.type = FrameType::more;
       segment.length =
-          static_cast<std::uint16_t>(std::min(room - kMorePadding, message_end_ - offset_));
+          static_cast<std::uint16_t>(std::min(stride_of(room), message_end_ - offset_));
     } else if (parcel.is_remote()) {
       begin_message(segment, size, room - sizeof(RemoteHead));
       segment.type = FrameType::remote;
@@ -106,6 +106,16 @@ class SendQueue {
       cut_.push_back(take_front(waiting_));
     }
     return segment;
+  }
+
+  /// The same for a parcel that never waited, and whose bytes, if it has any, fit the frame.
+  [[nodiscard]] Segment whole(Parcel& parcel, Seq seq) noexcept {
+    parcel.sealed = true;
+    parcel.first = seq;
+    parcel.end = seq + 1;
+    cut_.push_back(parcel);
+    return {&parcel, 0, static_cast<std::uint16_t>(parcel.size()),
+            parcel.is_remote() ? FrameType::remote : FrameType::packed, true};
   }
 
   /// What is left of the large message being cut, short of its last frame, as far as it lies in one
@@ -128,7 +138,8 @@ class SendQueue {
  private:
   void begin_message(Segment& segment, std::size_t size, std::size_t room) noexcept {
     segment.type = FrameType::begin;
-    segment.length = static_cast<std::uint16_t>(std::min(size, room - sizeof(MessageHead)));
+    room -= sizeof(MessageHead);
+    segment.length = static_cast<std::uint16_t>(size <= room ? size : full_part(room));
     message_end_ = segment.offset + size;
   }
 

@@ -24,7 +24,7 @@ class Sender : public Task {
     Queue<Parcel>& waiting_parcels = queue_.waiting();
     if (waiting_parcels.empty() ||
         !context_.parcels.pack(waiting_parcels.back(), submission, own_frame_payload_)) {
-      add_parcel(submission);
+      waiting_parcels.push_back(make_parcel(submission));
     }
     context_.scheduler.wake(*this);
   }
@@ -33,11 +33,12 @@ class Sender : public Task {
   void abort() noexcept { fail_all(Cause::closed, Incarnation::any); }
 
  protected:
-  void add_parcel(const Submission& submission) noexcept {
-    Parcel& parcel = context_.parcels.create(submission);
+  /// For a `Submission` or a `LoneMessage`.
+  [[nodiscard]] Parcel& make_parcel(const auto& sends) noexcept {
+    Parcel& parcel = context_.parcels.create(sends);
     parcel.opening = openings_;
     if (parcel.kind == Parcel::Kind::reply) ++replies_;
-    queue_.waiting().push_back(parcel);
+    return parcel;
   }
 
   /// Whether the peer's MAC address is known. If not, asks, and wakes this when there is news.

@@ -46,23 +46,21 @@ void Transport::submit(Mailbox& mailbox, const Submission& submission) noexcept 
   }
 }
 
-inline FlowSender* Transport::flow_for(Mailbox& mailbox, const Submission& submission) noexcept {
-  const PeerRecord* const peer = context_.peers.find(route_to(mailbox, submission.peer.address()));
-  return peer != nullptr && (keeps_state(mailbox.options.mode) || submission.remote) &&
-                 !is_after(peer->failure.id, submission.seen)
-             ? peer->flow_sender
-             : nullptr;
+inline FlowSender* Transport::flow_for(Mailbox& mailbox, const Peer& to, FailureId seen) noexcept {
+  const PeerRecord* const peer = context_.peers.find(route_to(mailbox, to.address()));
+  return peer != nullptr && !is_after(peer->failure.id, seen) ? peer->flow_sender : nullptr;
 }
 
 bool Transport::try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept {
-  FlowSender* const flow = flow_for(mailbox, submission);
+  if (!keeps_state(mailbox.options.mode) && !submission.remote) return false;
+  FlowSender* const flow = flow_for(mailbox, submission.peer, submission.seen);
   return flow != nullptr && flow->try_send_ahead(submission);
 }
 
-bool Transport::try_gather(Mailbox& mailbox, const Submission& submission) noexcept {
-  if (!gathering_.is_allowed(context_.now())) return false;
-  FlowSender* const flow = flow_for(mailbox, submission);
-  if (flow == nullptr || !flow->try_gather(submission)) return false;
+bool Transport::try_gather(Mailbox& mailbox, const LoneMessage& message) noexcept {
+  if (!keeps_state(mailbox.options.mode) || !gathering_.is_allowed(context_.now())) return false;
+  FlowSender* const flow = flow_for(mailbox, message.peer, message.seen);
+  if (flow == nullptr || !flow->try_gather(message)) return false;
   if (gathering_.add(context_.now()) || !context_.interface.has_room()) {
     gathering_.on_departure(context_.now());
     context_.interface.flush(context_.now());

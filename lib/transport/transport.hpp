@@ -35,9 +35,9 @@ class Transport : Pinned {
   /// The same for one that no others are waiting to join. It takes it only if it can leave at once.
   [[nodiscard]] bool try_send_ahead(Mailbox& mailbox, const Submission& submission) noexcept;
   /// The same, but its frame waits a few microseconds for others, or for `transmit`.
-  [[nodiscard]] bool try_gather(Mailbox& mailbox, const Submission& submission) noexcept;
+  [[nodiscard]] bool try_gather(Mailbox& mailbox, const LoneMessage& message) noexcept;
   /// Quicker than either, for a message that continues a rally. Null if it has not left; otherwise
-  /// the flow must be given its submission next.
+  /// the flow must record it next.
   [[nodiscard]] FlowSender* try_send_in_rally(Mailbox& mailbox, const Peer& to, FailureId seen,
                                               Bytes message) noexcept;
   /// Likewise. The first fails it at once; the second is for the engine's answer to a request.
@@ -56,6 +56,7 @@ class Transport : Pinned {
   void on_room(Mailbox& mailbox) noexcept { context_.scheduler.wake_all(mailbox.starved); }
 
   /// The steps of a turn. Each says whether it did anything.
+  void settle() noexcept { context_.scheduler.settle(); }
   bool catch_up() noexcept { return dispatcher_.catch_up(); }
   bool receive(bool may_hurry) noexcept {
     return dispatcher_.receive(may_hurry && !gathering_.holds_frames());
@@ -87,8 +88,8 @@ class Transport : Pinned {
     return {address.host, address.port, mailbox.options.port};
   }
   [[nodiscard]] Sender& sender_for(PeerRecord& peer, const Submission& submission) noexcept;
-  /// Null unless it has a sender that `submission` may go to.
-  [[nodiscard]] FlowSender* flow_for(Mailbox& mailbox, const Submission& submission) noexcept;
+  /// Null unless it has a sender that no unseen failure bars.
+  [[nodiscard]] FlowSender* flow_for(Mailbox& mailbox, const Peer& to, FailureId seen) noexcept;
   [[nodiscard]] FlowSender& flow_sender_of(PeerRecord& peer) noexcept;
 
   Context context_;

@@ -138,6 +138,19 @@ struct [[gnu::packed]] MessageHead {
 using MorePadding = std::uint16_t;
 inline constexpr std::size_t kMorePadding = sizeof(MorePadding);
 
+/// Parts of a message that start at multiples of this are copied about a tenth faster.
+inline constexpr std::size_t kPartAlignment = 32;
+
+/// How much of a message fills a frame that has `room` for it and is not its last.
+[[nodiscard]] constexpr std::size_t full_part(std::size_t room) noexcept {
+  return room / kPartAlignment * kPartAlignment;
+}
+
+/// The same for a `more` frame.
+[[nodiscard]] constexpr std::size_t stride_of(std::size_t frame_payload) noexcept {
+  return full_part(frame_payload - kMorePadding);
+}
+
 /// Makes its message an operation on a region, or the reply to one.
 struct RemoteHead {
   enum class Kind : std::uint8_t { put = 1, get, fetch_add, reply };

@@ -3,6 +3,7 @@
 
 #include "base/mapping.hpp"
 #include "tests/sim/bulk_story.hpp"
+#include "transport/wire.hpp"
 
 namespace pollux::sim {
 namespace {
@@ -336,7 +337,8 @@ TEST_CASE("frames are jumbo only between two ends that take them", "[bulk]") {
 
   bob.await_messages(count, 1ms);
   CHECK(sorted(bob.numbers()) == one_to(count));
-  CHECK(largest == (mode == Mode::unreliable ? 1500 : std::min(from, to)));
+  const std::size_t mtu = mode == Mode::unreliable ? 1500 : std::min(from, to);
+  CHECK((largest <= mtu && largest + transport::kPartAlignment > mtu));
 }
 
 TEST_CASE("memory that the NIC cannot map is copied, and counted", "[bulk]") {

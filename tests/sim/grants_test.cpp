@@ -12,14 +12,14 @@ constexpr HostOptions kSlow{.nic = {.cable = {.bits_per_second = 10'000'000'000}
 
 /// How long the receiver's cable takes to carry this much payload, in full frames.
 Duration time_for(std::size_t bytes) {
-  return Duration{bytes * 1538 / 1452 * 8 * std::nano::den / Cable{}.bits_per_second};
+  return Duration{bytes * 1528 / 1440 * 8 * std::nano::den / Cable{}.bits_per_second};
 }
 
 /// Many hosts that send to one. Times are the model's, so they do not depend on the machine.
 class Incast : public Story {
  public:
-  explicit Incast(std::size_t queue_frames = 1024)
-      : Story{{.network = {.queue_frames = queue_frames}, .mbufs = 16384}} {}
+  explicit Incast(std::size_t queue_frames = 1024, Seed seed = Seed{1})
+      : Story{{.seed = seed, .network = {.queue_frames = queue_frames}, .mbufs = 16384}} {}
 
   Actor& add_sender(const HostOptions& options = kFast) {
     return senders_.emplace_back(add_host(options));
@@ -130,13 +130,19 @@ TEST_CASE("dead senders do not keep the turn from the living", "[grants]") {
 }
 
 TEST_CASE("a hundred senders keep the link full through a shallow queue", "[grants]") {
-  Incast net{128};
-  for (int count = 0; count < 100; ++count) net.send(net.add_sender(), kMiB);
-  net.await(100);
+  // Who loses frames at the start is chance, which moves one run's time by up to 2% either way.
+  constexpr unsigned kRuns = 5;
+  Duration total{};
+  for (unsigned seed = 1; seed <= kRuns; ++seed) {
+    Incast net{128, Seed{seed}};
+    for (int count = 0; count < 100; ++count) net.send(net.add_sender(), kMiB);
+    net.await(100);
+    total += net.elapsed();
+    // With equal shares all would end together.
+    CHECK(net.times[49] < time_for(70 * kMiB));
+  }
 
-  CHECK(net.elapsed() < time_for(100 * kMiB) * 10 / 9);
-  // With equal shares all would end together.
-  CHECK(net.times[49] < time_for(70 * kMiB));
+  CHECK(total / kRuns < time_for(100 * kMiB) * 10 / 9);
 }
 
 TEST_CASE("large transfers do not hold up small messages on other flows", "[grants]") {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "tests/sim/story.hpp"
+#include "transport/wire.hpp"
 
 namespace pollux::sim {
 namespace {
@@ -93,7 +94,8 @@ TEST_CASE("two ends with different MTUs use the smaller, in both directions", "[
 
   CHECK(wide.numbers() == one_to(400));
   CHECK(narrow.numbers() == one_to(400));
-  CHECK(largest == Frame::kIpOffset + 576);
+  const std::size_t full = Frame::kIpOffset + 576;
+  CHECK((largest <= full && largest + transport::kPartAlignment > full));
 }
 
 TEST_CASE("small messages that wait together share frames", "[packing]") {
@@ -150,6 +152,34 @@ TEST_CASE("bursts of mixed sizes go in and come out in order", "[bursts]") {
   }
 
   CHECK(received == one_to(2000));
+}
+
+TEST_CASE("a wait ends for a message behind a ring that a burst still holds", "[bursts]") {
+  // So many read one by one have the ring rewind at each point of the burst.
+  const Number read_promptly = GENERATE(range(Number{0}, Number{10}));
+  Pair net;
+  net.introduce();
+  net.bob.reading = false;
+  std::array<Message, 64> burst;
+  Number sent = 0;
+  Numbers received;
+  const auto send_one = [&] {
+    require_ok(net.alice.endpoint.try_send(net.bob.peer(), as_bytes(numbered(++sent))));
+    net.run_for(50us);
+  };
+  const auto keep = [&](const Message& message) {
+    received.push_back(number_of(as_text(message.bytes())));
+  };
+  while (sent < read_promptly) {
+    send_one();
+    net.bob.endpoint.poll(keep);
+  }
+
+  while (sent < 40) send_one();
+  while (net.bob.endpoint.wait(1ms) == Status::ok)
+    std::ranges::for_each(std::span{burst}.first(net.bob.endpoint.receive_burst(burst)), keep);
+
+  CHECK(received == one_to(sent));
 }
 
 TEST_CASE("a burst stops where the peer's queue is full", "[bursts]") {

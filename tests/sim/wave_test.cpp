@@ -133,6 +133,25 @@ TEST_CASE_METHOD(Hub, "nor, for a while, those of one that has kept some waiting
   finish_round();
 }
 
+TEST_CASE_METHOD(Hub, "one long wait among many short ones is forgiven", "[messages]") {
+  for (int round = 0; round < 64; ++round) {
+    REQUIRE(sent_after_answering(kEndpoints) == kEndpoints);
+    finish_round();
+  }
+  const auto keep_waiting = [&] {
+    REQUIRE(sent_after_answering(5) == 1);
+    run_for(200us);
+    for (Endpoint& endpoint : std::span{endpoints}.subspan(5)) answer(endpoint);
+    finish_round();
+  };
+
+  keep_waiting();
+  keep_waiting();
+
+  CHECK(sent_after_answering(5) == 5);
+  finish_round();
+}
+
 TEST_CASE("waves between many endpoints hold through faults", "[messages]") {
   constexpr std::size_t kPairs = 48;
   constexpr Number kExchanges = 40;

@@ -193,8 +193,13 @@ TEST_CASE("messages that end just under, at and over each frame's end arrive int
   Pair net{{.host = {.mtu = mtu}}};
   const std::size_t payload = transport::frame_payload_for(mtu);
   Number count = 0;
-  for (std::size_t full = payload - sizeof(transport::MessageHead); full < kLarge + payload;
-       full += payload, count += 3) {
+  const std::size_t first = payload - sizeof(transport::MessageHead);
+  std::vector<std::size_t> ends{first};
+  for (std::size_t end = transport::full_part(first); end < kLarge + payload;
+       end += transport::stride_of(payload))
+    ends.push_back(end);
+  for (const std::size_t full : ends) {
+    count += 3;
     for (const std::size_t size : {full - 1, full, full + 1}) {
       net.alice.post_batch(net.bob.peer(), {.size = size});
     }

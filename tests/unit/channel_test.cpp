@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <atomic>
+#include <deque>
 #include <memory>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -9,10 +11,12 @@
 #include "base/bytes.hpp"
 #include "channel/arena.hpp"
 #include "channel/ring.hpp"
+#include "channel/staggered.hpp"
 
 namespace pollux::channel {
 namespace {
 
+template <Laps kLaps = Laps::whole>
 struct Ring {
   /// Every byte of the record is its kind.
   bool write(std::uint8_t kind, std::size_t size) {
@@ -35,7 +39,7 @@ struct Ring {
   }
 
   std::unique_ptr<RingMemory> memory = std::make_unique<RingMemory>();
-  RingWriter<std::uint8_t> writer{*memory};
+  RingWriter<std::uint8_t, kLaps> writer{*memory};
   RingReader<std::uint8_t> reader{*memory};
 };
 
@@ -77,10 +81,58 @@ TEST_CASE("an old body that looks like a header is not read as one", "[ring]") {
   CHECK(!ring.reader.peek());
 }
 
-TEST_CASE("records pass between two threads whole and in order", "[ring][threads]") {
+TEST_CASE("a rewinding ring that is read promptly stays within a page", "[ring]") {
+  Ring<Laps::rewinding> ring;
+  RingPosition farthest = 0;
+  bool sound = true;
+  // Enough laps for the positions, and so the stamps, to wrap.
+  for (std::size_t number = 0; number < 700'000; ++number) {
+    const auto kind = static_cast<std::uint8_t>(number);
+    sound &= ring.write(kind, 8) && ring.read(kind, 8) && !ring.reader.peek();
+    farthest = std::max<RingPosition>(farthest, ring.writer.head() % RingMemory::kCapacity);
+  }
+  CHECK(sound);
+  CHECK(farthest < kPage);
+}
+
+TEST_CASE("a rewinding ring makes room for the bursts that it meets", "[ring]") {
+  const auto burst = GENERATE(as<std::size_t>{}, 3, 32, 200);
+  Ring<Laps::rewinding> ring;
+  std::size_t cut_short = 0;
+  bool sound = true;
+  for (int round = 0; round < 2000; ++round) {
+    std::size_t written = 0;
+    while (written < burst && ring.write(static_cast<std::uint8_t>(written), 8)) ++written;
+    if (written < burst) ++cut_short;
+    for (std::size_t read = 0; read < written; ++read)
+      sound &= ring.read(static_cast<std::uint8_t>(read), 8);
+    sound &= !ring.reader.peek();
+  }
+  CHECK(sound);
+  CHECK(cut_short <= 20);
+}
+
+TEST_CASE("staggered objects start on many different lines and pages", "[ring]") {
+  std::deque<Staggered<RingMemory>> objects;
+  std::set<std::uintptr_t> lines;
+  std::set<std::uintptr_t> pages;
+  while (objects.size() < 128) {
+    const Staggered<RingMemory>& object = objects.emplace_back(Descriptor{});
+    object->slots.back() = std::byte{1};
+    const auto address = reinterpret_cast<std::uintptr_t>(&*object);
+    REQUIRE(address % alignof(RingMemory) == 0);
+    lines.insert(address % kPage);
+    pages.insert(address / kPage % 64);
+  }
+  CHECK(lines.size() >= 8);
+  CHECK(pages.size() >= 8);
+}
+
+TEMPLATE_TEST_CASE("records pass between two threads whole and in order", "[ring][threads]", Ring<>,
+                   Ring<Laps::rewinding>) {
   constexpr std::size_t kRecords = 20'000;
   const auto size_of = [](std::size_t number) { return number * 37 % 700; };
-  Ring ring;
+  TestType ring;
   const std::jthread writer{[&] {
     for (std::size_t number = 0; number < kRecords; ++number) {
       while (!ring.write(static_cast<std::uint8_t>(number), size_of(number))) {

@@ -8,6 +8,7 @@ unit_sources = files(
   'hash_index_test.cpp',
   'host_test.cpp',
   'interface_test.cpp',
+  'loans_test.cpp',
   'net_test.cpp',
   'packet_test.cpp',
   'perf_ledger_test.cpp',

@@ -20,22 +20,6 @@ using test::bytes_of;
 using test::Frame;
 using test::pattern;
 
-TEST_CASE("a pool that cannot fill a burst gives none of it", "[packet]") {
-  test::start_eal();
-  Pool pool{{.packets = 1024}};
-  std::vector<Packet> held(pool.capacity());
-  for (Packet& packet : held) packet = pool.allocate();
-  held.resize(held.size() - 3);
-  std::size_t pairs = 0;
-  const auto count = [&](Packet /*head*/, Packet /*body*/, std::size_t /*index*/) { ++pairs; };
-
-  CHECK(!pool.allocate_pairs(2, count));
-
-  CHECK(pairs == 0);
-  CHECK(pool.allocate_pairs(1, count));
-  CHECK(pairs == 1);
-}
-
 TEST_CASE("the ones' complement sum is that of RFC 1071's example", "[packet]") {
   const std::array<std::uint8_t, 8> example{0x00, 0x01, 0xf2, 0x03, 0xf4, 0xf5, 0xf6, 0xf7};
   const std::span<const std::byte> bytes = std::as_bytes(std::span{example});

@@ -158,9 +158,11 @@ TEST_CASE("a message that is cut into frames comes together in any order", "[seg
   ParcelStore parcels{frame_payload_for(1500)};
   check_property([&] {
     const std::size_t room = draw(kMinFramePayload, frame_payload_for(1500));
-    const std::size_t first_bytes = room - sizeof(MessageHead);
-    const std::size_t near_boundary =
-        first_bytes + draw(0, 19) * (room - kMorePadding) + draw(0, 2) - 1;
+    const std::size_t first_room = room - sizeof(MessageHead);
+    const std::size_t later_frames = draw(0, 19);
+    const std::size_t boundary =
+        later_frames == 0 ? first_room : full_part(first_room) + later_frames * stride_of(room);
+    const std::size_t near_boundary = boundary + draw(0, 2) - 1;
     test::Frame message = test::pattern(draw(0, 1) == 0 ? near_boundary : draw(1, 30'000));
     const LargeContent content{message, message.size(), message.size()};
     Parcel& parcel = parcels.create({.large = &content});
@@ -171,6 +173,7 @@ TEST_CASE("a message that is cut into frames comes together in any order", "[seg
     for (Seq seq = first; !queue.waiting().empty(); ++seq)
       segments.push_back(queue.next(seq, room));
     RC_ASSERT(parcel.end - first == segments.size());
+    for (const Segment& segment : segments) RC_ASSERT(segment.offset % kPartAlignment == 0U);
 
     const auto body_of = [&](const Segment& segment) {
       test::Frame body(room);
