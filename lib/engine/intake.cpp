@@ -20,6 +20,8 @@ using channel::Request;
 /// Bounds a turn against a thread that writes as fast as we read.
 constexpr int kRecordsPerLook = 256;
 constexpr std::uint32_t kTurnsUntilCold = 4096;
+/// The more are looked at, the sooner each goes cold: thousands would make every turn slow.
+constexpr std::size_t kHotPerCooling = 16;
 /// Each look at a quiet outbox is a cache miss. So a turn takes one, or more if it would otherwise
 /// take more turns than this to see all.
 constexpr std::size_t kTurnsPerRotation = 256;
@@ -81,12 +83,13 @@ void Intake::remove(channel::Channel& channel) noexcept {
 bool Intake::take_some() noexcept {
   bool any = false;
   std::size_t hot = 0;
+  const auto cooling = static_cast<std::uint32_t>(1 + busy_ / kHotPerCooling);
   for (auto at = hot_.begin(); at != hot_.end(); ++hot) {
     Source& source = *at++;
     if (source.ring.peek()) {
       if (!any && try_send_in_rally(source)) return true;
       any |= drain_found(source, !any);
-    } else if (++source.idle_turns == kTurnsUntilCold) {
+    } else if ((source.idle_turns += cooling) >= kTurnsUntilCold) {
       source.hot.unlink();
     }
   }

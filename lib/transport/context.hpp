@@ -17,6 +17,7 @@
 #include "transport/rally.hpp"
 #include "transport/reorder_buffer.hpp"
 #include "transport/retransmission.hpp"
+#include "transport/round_trip.hpp"
 #include "transport/scheduler.hpp"
 #include "transport/secrets.hpp"
 
@@ -83,6 +84,15 @@ struct Context : Pinned {
     has_many_tasks() ? scheduler.expire_about(task, due) : scheduler.expire_by(task, due);
   }
 
+  /// For one that may as well be late, and so need never expire early and ask again.
+  void expire_after(Task& task, Instant due) noexcept {
+    expire_by(task, has_many_tasks() ? due + (due - now()) / 3 : due);
+  }
+
+  [[nodiscard]] RoundTrip guess_round_trip() const noexcept {
+    return has_many_tasks() ? RoundTrip{first_round_trips.guess()} : RoundTrip{};
+  }
+
   /// Sends a frame without data. False if the pool is dry.
   template <class Body>
   bool send(const net::Route& route, const Header& header, const Body& body,
@@ -135,6 +145,7 @@ struct Context : Pinned {
   /// Senders that wait for ARP.
   WaitingTasks unresolved;
   NextFrame next_frame;
+  FirstRoundTrips first_round_trips;
 };
 
 }  // namespace pollux::transport

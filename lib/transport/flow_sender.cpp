@@ -98,6 +98,7 @@ void FlowSender::on_cookie(const Greeting& cookie) noexcept {
   port_missing_ = false;
   restart(kFirstSeq);
   round_trip_.add(context_.now() - cookie.stamp, {});
+  context_.first_round_trips.add(round_trip_.latest());
   prober_.on_progress();
   drop_stale(cookie.acceptor, Cause::peer_restarted);
   context_.scheduler.wake(*this);

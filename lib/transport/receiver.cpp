@@ -19,7 +19,7 @@ Receiver::Receiver(Context& context, PeerRecord& peer) noexcept
       following_{peer.inbound.frame_payload},
       arrived_at_{context.now()},
       next_look_{context.now() + kLinger} {
-  context.scheduler.expire_by(*this, next_look_);
+  context.expire_after(*this, next_look_);
 }
 
 Receiver::~Receiver() {
@@ -312,8 +312,12 @@ void Receiver::expire() noexcept {
     context.peers.rest(peer, now);
     return;
   }
-  if (unacked_ != 0 && now >= ack_by_) ack_now();
-  context_.expire_by(*this, unacked_ != 0 && !ack_due_ ? ack_by_ : next_look_);
+  // A batched timer comes that much early.
+  const Duration early =
+      context_.has_many_tasks() ? context_.parameters.acks.delay / 4 : Duration{};
+  if (unacked_ != 0 && now + early >= ack_by_) ack_now();
+  if (unacked_ != 0 && !ack_due_) return context_.expire_by(*this, ack_by_);
+  context_.expire_after(*this, next_look_);
 }
 
 }  // namespace pollux::transport

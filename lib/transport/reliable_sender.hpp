@@ -41,6 +41,7 @@ class ReliableSender : public Sender {
   ReliableSender(Context& context, PeerRecord& peer, std::size_t frame_payload, Seq first) noexcept
       : Sender{context, peer, frame_payload},
         flights_{context.flights},
+        round_trip_{context.guess_round_trip()},
         window_{context.parameters.congestion, context.secrets.draw()},
         prober_{context.parameters.peer_timeout, peer.mailbox.watch_pace} {
     restart(first);
@@ -108,7 +109,7 @@ class ReliableSender : public Sender {
 
   /// What was learnt on the way to a failure would only hold back a fresh start.
   void forget_path() noexcept {
-    round_trip_ = {};
+    round_trip_ = context_.guess_round_trip();
     window_ = CongestionWindow{context_.parameters.congestion, context_.secrets.draw()};
     prober_.on_progress();
   }
@@ -137,8 +138,11 @@ class ReliableSender : public Sender {
     }
     if (ack.below == acked_ && ack.bitmap.empty() && !ack.probe && !ack.duplicate) return;
     const Instant now = context_.now();
+    const bool was_measured = round_trip_.measured();
     const Feedback feedback =
         flights_.on_ack(ack, now, round_trip_, context_.scheduler.absence().length());
+    if (!was_measured && feedback.timed) [[unlikely]]
+      context_.first_round_trips.add(round_trip_.latest());
     window_.on_feedback(feedback, now, round_trip_);
     if (feedback.acked != 0 || feedback.lost != 0 || !has_work()) prober_.on_progress();
     if (feedback.acked != 0) {
@@ -205,18 +209,15 @@ class ReliableSender : public Sender {
 
   void arm() noexcept {
     const Instant now = context_.now();
-    Instant due = now + kLinger;
-    if (is_busy()) {
-      const bool paced = window_.paced_until() > now && has_frames();
-      // Through a long gap in the pacing, only probes tell the receiver that we are still there.
-      if (!paced || flights_.in_flight() != 0 ||
-          window_.paced_until() > now + kLongestProbeInterval) {
-        prober_.expect(now, patience());
-      }
-      due = std::min(
-          {prober_.deadline(), flights_.deadline(), paced ? window_.paced_until() : kNever});
+    if (!is_busy()) return context_.expire_after(*this, now + kLinger);
+    const bool paced = window_.paced_until() > now && has_frames();
+    // Through a long gap in the pacing, only probes tell the receiver that we are still there.
+    if (!paced || flights_.in_flight() != 0 ||
+        window_.paced_until() > now + kLongestProbeInterval) {
+      prober_.expect(now, patience());
     }
-    context_.expire_by(*this, due);
+    context_.expire_by(*this, std::min({prober_.deadline(), flights_.deadline(),
+                                        paced ? window_.paced_until() : kNever}));
   }
 
   void probe() noexcept {

@@ -10,6 +10,12 @@ namespace pollux::transport {
 /// Estimates a path's round trip.
 class RoundTrip {
  public:
+  /// Only decides when the first probe goes, and a probe is cheap.
+  static constexpr Duration kGuess = std::chrono::microseconds{100};
+
+  RoundTrip() noexcept : RoundTrip{kGuess} {}
+  explicit RoundTrip(Duration guess) noexcept : latest_{guess}, smoothed_{guess} {}
+
   /// `ack_delay` is the part of `elapsed` that the two hosts say they took.
   void add(Duration elapsed, Duration ack_delay) noexcept {
     const bool first = !measured();
@@ -37,13 +43,24 @@ class RoundTrip {
   [[nodiscard]] Duration generous() const noexcept { return smoothed_ + 4 * variation_; }
 
  private:
-  /// Only decides when the first probe goes, and a probe is cheap.
-  static constexpr Duration kGuess = std::chrono::microseconds{100};
-
-  Duration latest_ = kGuess;
-  Duration smoothed_ = kGuess;
+  Duration latest_;
+  Duration smoothed_;
   Duration variation_{};
   Duration least_ = Duration::max();
+};
+
+/// What an engine's new flows have lately measured. When it or its peers are overloaded, thousands
+/// that all guessed too low would take what time is left for their probes.
+class FirstRoundTrips {
+ public:
+  void add(Duration sample) noexcept { mean_ += (std::min(sample, kLongest) - mean_) / 8; }
+  [[nodiscard]] Duration guess() const noexcept { return std::max(2 * mean_, RoundTrip::kGuess); }
+
+ private:
+  /// A peer that was paused says nothing of the others.
+  static constexpr Duration kLongest = std::chrono::milliseconds{10};
+
+  Duration mean_{};
 };
 
 }  // namespace pollux::transport

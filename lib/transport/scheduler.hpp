@@ -113,9 +113,9 @@ class Scheduler : Pinned {
     Scheduler* scheduler = nullptr;
     List<Task, &Task::batched_> tasks;
   };
-  /// For waits from 2^15 to 2^27 ns: a level for each power of two, with its own ring of batches.
+  /// For waits from 2^15 to 2^28 ns: a level for each power of two, with its own ring of batches.
   static constexpr unsigned kFirstLevel = 15;
-  static constexpr unsigned kLevels = 12;
+  static constexpr unsigned kLevels = 13;
   static constexpr unsigned kBatchesPerLevel = 16;
 
   [[nodiscard]] Instant next_due() const noexcept {

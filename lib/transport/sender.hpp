@@ -86,7 +86,7 @@ class Sender : public Task {
     Context& context = context_;
     PeerRecord& peer = peer_;
     if (context.now() < active_at_ + kLinger) {
-      context.expire_by(*this, active_at_ + kLinger);
+      context.expire_after(*this, active_at_ + kLinger);
       return;
     }
     context.stop_task(slot);

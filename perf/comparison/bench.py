@@ -135,7 +135,7 @@ def has_hugepages() -> bool:
 
 
 class Bench:
-    def __init__(self, build: Path, seconds: float) -> None:
+    def __init__(self, build: Path, seconds: float, fast_below_us: float) -> None:
         self.build = build
         self.floor = build / "perf/floor/pollux-floor"
         self.perf = build / "perf/pollux-perf/pollux-perf"
@@ -146,6 +146,8 @@ class Bench:
         self.cpus = (allowed * 2)[:2]
         self.hugepages = has_hugepages()
         self.seconds = seconds
+        # The raw port's round trip tells the machine's state.
+        self.fast_below_us = fast_below_us
 
     def run(self, probe: Probe) -> Figures:
         if isinstance(probe, Peer):

@@ -12,7 +12,7 @@ from typing import NoReturn
 from . import matrix, plots
 from .bench import Bench, Floor, Mpi, Pollux
 from .error import BenchError
-from .method import FAST_BELOW_US, Outcome, compare
+from .method import Outcome, compare
 from .peers import Peer
 from .rows import HUGE_TRANSFER, MIB, ROWS, SETS, Row
 from .sweep import ODD_BOUND, POWER_BOUND, sweep
@@ -25,7 +25,7 @@ LEGEND = (
     "loop: with one for the application and one that polls; attached: loop, through polluxd.\n"
     "Ports are memif, or on veth where a row names its driver. rxd: libfabric's udp;ofi_rxd.\n"
     "In MPI's rows, TCP is Open MPI on loopback, and copy is FI_POLLUX_ZERO_COPY=0.\n"
-    f"state: the machine is fast while a raw round trip takes under {FAST_BELOW_US} us."
+    "state: the machine is fast while a raw round trip takes under {} us."
 )
 
 
@@ -73,6 +73,10 @@ def parse_arguments() -> argparse.Namespace:
     what.add_argument("--memory", action="store_true", help="of one 5 GiB message; needs 11 GiB")
     parser.add_argument("--rounds", type=int, default=3, help="steady ones for each row (3)")
     parser.add_argument("--seconds", type=float, help="of each measurement (0.3; by size: 0.1)")
+    parser.add_argument(
+        "--fast-below", type=float, default=0.6, metavar="US",
+        help="a raw round trip under this is the machine's fast state (0.6)",
+    )
     parser.add_argument("--build", type=Path, default=build, help="the build directory (build)")
     parser.add_argument("--json", action="store_true", help="print one JSON object, not a table")
     arguments = parser.parse_args()
@@ -82,6 +86,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"--plots needs a folder, and {arguments.plots} is none")
     if arguments.rounds < 1:
         parser.error("--rounds must be 1 or more")
+    if not arguments.fast_below > 0:
+        parser.error("--fast-below must be above 0")
     if not 0.01 <= arguments.seconds <= 3600:
         parser.error("--seconds must be from 0.01 to 3600")
     return arguments
@@ -195,7 +201,7 @@ def report_rows(bench: Bench, arguments: argparse.Namespace) -> None:
     print(describe_machine(bench), HEADING, sep="\n\n", flush=True)
     for outcome in outcomes:
         print(table_line(outcome), flush=True)
-    print(f"\n{LEGEND}")
+    print(f"\n{LEGEND.format(bench.fast_below_us)}")
 
 
 def matrix_line(outcome: Outcome) -> str:
@@ -244,7 +250,7 @@ def main() -> int:
     }
     report = next((each for name, each in reports.items() if vars(arguments)[name]), report_rows)
     try:
-        report(Bench(arguments.build, arguments.seconds), arguments)
+        report(Bench(arguments.build, arguments.seconds, arguments.fast_below), arguments)
     except BenchError as error:
         print(f"perf/compare: {error}", file=sys.stderr)
         return 1

@@ -10,8 +10,6 @@ from statistics import median
 from .bench import Bench, Figures, Floor, Port, Probe
 from .rows import Row, State
 
-# The raw port's round trip tells the machine's state.
-FAST_BELOW_US = 0.6
 AGREEMENT = 0.15
 SPARE_ROUNDS = 2
 
@@ -67,15 +65,15 @@ class Outcome:
         return "met" if met else "missed"
 
 
-def state_of(raw: Figures) -> State:
-    return State.FAST if raw["rtt_p50_us"] < FAST_BELOW_US else State.SLOW
+def state_of(bench: Bench, raw: Figures) -> State:
+    return State.FAST if raw["rtt_p50_us"] < bench.fast_below_us else State.SLOW
 
 
 def measure_reference(bench: Bench, row: Row, probe: Probe) -> Reference:
     figures = bench.run(probe)
     if not isinstance(probe, Floor) or probe.port is not Port.MEMIF:
         return Reference(row.quantity.read(figures), None)
-    return Reference(row.quantity.read(figures), state_of(figures))
+    return Reference(row.quantity.read(figures), state_of(bench, figures))
 
 
 def measure_rounds(bench: Bench, row: Row, reference: Probe, wanted: int) -> list[Round]:

@@ -53,7 +53,7 @@ def measure(bench: Bench, plot: Plot) -> tuple[str, dict[str, Line]]:
         found = dict(zip(plot.sizes, bench.run_series(probe, len(plot.sizes))))
         raw |= {size: bench.run(plot.floor(size)) for size in raw_sizes[1::2]}
         # Only small pings tell the state, and those of a large frame would always say slow.
-        states = {state_of(figures) for size, figures in raw.items() if tells_state(plot, size)}
+        states = {state_of(bench, raw[size]) for size in raw if tells_state(plot, size)}
         if len(states) == 1:
             first = next(iter(plot.quantities.values()))
             lines = {"Raw port": {size: first.read(raw[size]) for size in raw_sizes}}

@@ -14,6 +14,27 @@ std::vector<pmd::Packet> take_all(pmd::Pool& pool) {
   return taken;
 }
 
+TEST_CASE("many flows that wake together do not all probe a slow path", "[overload]") {
+  constexpr std::size_t kFlows = 512;
+  Story net;
+  Host& home = net.add_host({.nic = {.cable = {.delay = 500us}}});
+  Actor server{net.add_host()};
+  std::vector<Endpoint> clients;
+  while (clients.size() < kFlows) clients.push_back(home.open());
+  const auto probes_of_a_round = [&] {
+    const std::uint64_t before = home.counters()[Counter::probes_sent];
+    for (Endpoint& client : clients) require_ok(client.try_send(server.peer(), as_bytes("hello")));
+    // Long enough for each flow to give back what it has measured.
+    net.run_for(500ms);
+    return home.counters()[Counter::probes_sent] - before;
+  };
+  probes_of_a_round();
+
+  // With a guess that is a tenth of this round trip, each would send eight.
+  CHECK(probes_of_a_round() < kFlows);
+  CHECK(server.received.size() == 2 * kFlows);
+}
+
 TEST_CASE("a peer that stops reading blocks sends to itself alone", "[overload]") {
   Pair net{{.bob = {.receive_budget = 4 * kLarge}}};
   Actor carol{net.add_host()};
