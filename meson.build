@@ -2,7 +2,7 @@ project('pollux', 'c', 'cpp',
   version: '0.1.0',
   meson_version: '>= 1.0',
   default_options: [
-    'buildtype=release', 'b_ndebug=true', 'warning_level=2',
+    'buildtype=release', 'b_ndebug=if-release', 'warning_level=2',
     # Each target is one unit, so the data path is inlined across files and headers are read once.
     'unity=on', 'unity_size=100',
     # config/package moves what was built for /usr/local to /usr.

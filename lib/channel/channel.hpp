@@ -22,6 +22,7 @@
 namespace pollux::channel {
 
 using ReportWriter = RingWriter<Report, Laps::rewinding>;
+using ReportReader = RingReader<Report, Laps::rewinding>;
 
 /// All that an endpoint and its engine share.
 class Channel : Pinned {

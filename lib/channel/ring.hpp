@@ -1,11 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 
 #include <pollux/buffer.hpp>
 
@@ -28,6 +29,8 @@ struct RingMemory {
   static constexpr std::size_t kMaxBody = 9216;
   /// In a header: the next record is at the start of the next lap.
   static constexpr std::uint64_t kRewinds = std::uint64_t{1} << 63U;
+  /// In a header: this is no record, and the next is behind its span.
+  static constexpr std::uint64_t kSkips = std::uint64_t{1} << 62U;
   /// Close below the wrap, so that every ring crosses it early rather than once in 4 GiB.
   static constexpr RingPosition kStart = -static_cast<RingPosition>(kCapacity);
 
@@ -53,35 +56,8 @@ struct RingMemory {
   alignas(2 * kCacheLine) std::array<std::byte, kCapacity + kMaxBody + kCacheLine> slots;
 };
 
-/// How far into its ring a writer goes before it starts again, if the reader has kept up. A ring
-/// that is read promptly then takes a few lines of the cache, and one page. The price is that it
-/// holds only so much until the reader has come to that point.
-class Stretch {
- public:
-  [[nodiscard]] bool ends_at(RingPosition at) const noexcept {
-    return static_cast<std::int32_t>(at - end_) >= 0;
-  }
-
-  /// Where it `ends_at`.
-  void renew(RingPosition at, bool reader_kept_up) noexcept {
-    length_ = reader_kept_up ? std::max(length_ - RingPosition{kCacheLine}, kShortest) : longer();
-    end_ = RingMemory::next_lap(at) + length_;
-  }
-  void on_full() noexcept { length_ = longer(); }
-
- private:
-  static constexpr RingPosition kShortest = 512;
-  static constexpr RingPosition kLongest = RingMemory::kCapacity / 2;
-  static_assert(kLongest + 2 * RingMemory::span_of(RingMemory::kMaxBody) < RingMemory::kCapacity,
-                "the record that rewinds ends within its lap");
-
-  [[nodiscard]] RingPosition longer() const noexcept { return std::min(2 * length_, kLongest); }
-
-  RingPosition length_ = kShortest;
-  RingPosition end_ = RingMemory::kStart + kShortest;
-};
-
-/// Rewinding is for a writer that has somewhere else to put what does not fit.
+/// A `rewinding` ring starts its next lap early whenever the reader has kept up. It then takes a
+/// few lines of the cache and one page, and still holds as much when the reader falls behind.
 enum class Laps : std::uint8_t { whole, rewinding };
 
 template <class Kind, Laps kLaps = Laps::whole>
@@ -91,12 +67,9 @@ class RingWriter {
 
   /// Room for a body of up to `size` bytes, aligned to 8, or null while the ring is full.
   [[nodiscard]] std::byte* claim(std::size_t size) noexcept {
-    const RingPosition end = head_ + RingMemory::span_of(size);
-    if (end - released_ > RingMemory::kCapacity) [[unlikely]] {
-      if (end - refresh() > RingMemory::kCapacity) {
-        stretch_.on_full();
-        return nullptr;
-      }
+    if (!has_room(size)) [[unlikely]] {
+      make_room();
+      if (!has_room(size)) return nullptr;
     }
     return memory_->slot(head_) + RingMemory::kHeader;
   }
@@ -105,23 +78,11 @@ class RingWriter {
   void publish(Kind kind, std::size_t size) noexcept {
     const RingPosition at = head_;
     head_ += RingMemory::span_of(size);
-    std::uint64_t header = std::uint64_t{static_cast<std::uint8_t>(kind)} << 48U | size << 32U |
-                           RingMemory::stamp_of(at);
-    if (kLaps == Laps::rewinding && stretch_.ends_at(at)) [[unlikely]] {
-      const bool kept_up = refresh() == at;
-      stretch_.renew(at, kept_up);
-      if (kept_up) {
-        head_ = RingMemory::next_lap(at);
-        header |= RingMemory::kRewinds;
-      }
+    std::uint64_t header = std::uint64_t{static_cast<std::uint8_t>(kind)} << 48U | size << 32U;
+    if (kLaps == Laps::rewinding && !is_before(at, rewind_from_)) [[unlikely]] {
+      if (try_rewind(at)) header |= RingMemory::kRewinds;
     }
-    // The reader looks there next, and an old body might happen to look like a header.
-    const auto following = memory_->header(head_);
-    if (static_cast<std::uint32_t>(following.load(std::memory_order_relaxed)) ==
-        RingMemory::stamp_of(head_)) [[unlikely]] {
-      following.store(0, std::memory_order_relaxed);
-    }
-    memory_->header(at).store(header, std::memory_order_release);  // Pairs with `peek`.
+    show(at, header);
     __builtin_prefetch(memory_->slot(head_ + kCacheLine));
   }
 
@@ -138,43 +99,98 @@ class RingWriter {
 
   /// Whether all before `position` had been released at the last `refresh`.
   [[nodiscard]] bool has_released(RingPosition position) const noexcept {
-    return static_cast<std::int32_t>(released_ - position) >= 0;
+    return !is_before(released_, position);
   }
 
  private:
+  static constexpr RingPosition kLap = RingMemory::kCapacity;
+  static constexpr RingPosition kShortLap = 512;
+
+  /// The record that ended the last lap, which is in this one's way until it is released.
+  struct Obstacle {
+    RingPosition start;
+    RingPosition end;
+  };
+
+  [[nodiscard]] static bool is_before(RingPosition left, RingPosition right) noexcept {
+    return static_cast<std::int32_t>(left - right) < 0;
+  }
+  [[nodiscard]] bool has_room(std::size_t size) const noexcept {
+    return !is_before(limit_, head_ + RingMemory::span_of(size));
+  }
+
+  void show(RingPosition at, std::uint64_t header) noexcept {
+    // The reader looks there next, and an old body might happen to look like a header.
+    const auto following = memory_->header(head_);
+    if (static_cast<std::uint32_t>(following.load(std::memory_order_relaxed)) ==
+        RingMemory::stamp_of(head_)) [[unlikely]] {
+      following.store(0, std::memory_order_relaxed);
+    }
+    // Pairs with `peek`.
+    memory_->header(at).store(header | RingMemory::stamp_of(at), std::memory_order_release);
+  }
+
+  [[nodiscard]] bool try_rewind(RingPosition at) noexcept {
+    const RingPosition next_lap = RingMemory::next_lap(at);
+    rewind_from_ = next_lap + kShortLap;
+    if (refresh() != at) return false;
+    obstacle_ = {at + kLap, head_ + kLap};
+    // A line stays free for the header that skips it.
+    limit_ = obstacle_->start - RingPosition{kCacheLine};
+    head_ = next_lap;
+    return true;
+  }
+
+  [[gnu::noinline]] void make_room() noexcept {
+    limit_ = refresh() + kLap;
+    if (!obstacle_ || obstacle_->start != limit_) return obstacle_.reset();
+    limit_ = RingMemory::next_lap(obstacle_->start);
+    if (!is_before(head_, obstacle_->start)) return;
+    const RingPosition at = std::exchange(head_, obstacle_->end);
+    show(at, RingMemory::kSkips | std::uint64_t{head_ - at - RingMemory::kHeader} << 32U);
+  }
+
   RingMemory* memory_;
   RingPosition head_ = RingMemory::kStart;
+  RingPosition limit_ = RingMemory::kStart + kLap;
   RingPosition released_ = RingMemory::kStart;
-  Stretch stretch_;
+  RingPosition rewind_from_ = RingMemory::kStart + kShortLap;
+  std::optional<Obstacle> obstacle_;
 };
 
-template <class Kind>
+template <class Kind, Laps kLaps = Laps::whole>
 class RingReader {
  public:
   struct Record {
     explicit operator bool() const noexcept { return body.data() != nullptr; }
 
     Kind kind{};
+    /// Where the next one starts.
+    RingPosition end = 0;
     Bytes body;
-    bool rewinds = false;
   };
 
   explicit RingReader(RingMemory& memory) noexcept : memory_{&memory} {}
 
   /// The next record, if there is one.
   [[nodiscard, gnu::always_inline]] Record peek() const noexcept {
-    const std::uint64_t header = memory_->header(tail_).load(std::memory_order_acquire);
-    if (static_cast<std::uint32_t>(header) != RingMemory::stamp_of(tail_)) return {};
-    return {static_cast<Kind>(header >> 48U),
-            {memory_->slot(tail_) + RingMemory::kHeader, static_cast<std::uint16_t>(header >> 32U)},
-            (header & RingMemory::kRewinds) != 0};
+    for (RingPosition at = tail_;;) {
+      const std::uint64_t header = memory_->header(at).load(std::memory_order_acquire);
+      if (static_cast<std::uint32_t>(header) != RingMemory::stamp_of(at)) return {};
+      const auto size = static_cast<std::uint16_t>(header >> 32U);
+      const RingPosition end = at + RingMemory::span_of(size);
+      if (has(header, RingMemory::kSkips)) [[unlikely]] {
+        at = end;
+        continue;
+      }
+      return {static_cast<Kind>(header >> 48U),
+              has(header, RingMemory::kRewinds) ? RingMemory::next_lap(at) : end,
+              {memory_->slot(at) + RingMemory::kHeader, size}};
+    }
   }
 
   /// Steps over the record from `peek`, whose body stays valid until `release`.
-  void advance(const Record& record) noexcept {
-    tail_ = record.rewinds ? RingMemory::next_lap(tail_)
-                           : tail_ + RingMemory::span_of(record.body.size());
-  }
+  void advance(const Record& record) noexcept { tail_ = record.end; }
 
   [[nodiscard]] RingPosition tail() const noexcept { return tail_; }
 
@@ -185,6 +201,11 @@ class RingReader {
   void release() noexcept { release(tail_); }
 
  private:
+  /// A ring that a daemon's client writes does not rewind, whatever its headers say.
+  [[nodiscard]] static bool has(std::uint64_t header, std::uint64_t flag) noexcept {
+    return kLaps == Laps::rewinding && (header & flag) != 0;
+  }
+
   RingMemory* memory_;
   RingPosition tail_ = RingMemory::kStart;
 };

@@ -20,7 +20,7 @@ Reader::Reader(const Attachment& attachment, Submitter& submitter)
 }
 
 [[gnu::always_inline]] inline Reader::Holds Reader::load(
-    const channel::RingReader<Report>::Record& record) noexcept {
+    const channel::ReportReader::Record& record) noexcept {
   if (driver_.wave().on_read()) driver_.transmit();
   current_ = ring_.tail();
   ring_.advance(record);

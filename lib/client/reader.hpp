@@ -64,7 +64,7 @@ class Reader : Pinned {
   /// Gives the engine its due before a look at the ring. False if there is nothing to look at.
   bool prepare(bool handles_events) noexcept;
   Holds load_next() noexcept;
-  Holds load(const channel::RingReader<channel::Report>::Record& record) noexcept;
+  Holds load(const channel::ReportReader::Record& record) noexcept;
   Holds load_event(const channel::Happening& happening) noexcept;
   void free_placed() noexcept;
   [[nodiscard]] bool has_news_of_daemon() const noexcept {
@@ -72,7 +72,7 @@ class Reader : Pinned {
   }
 
   detail::Cursor cursor_;
-  channel::RingReader<channel::Report> ring_;
+  channel::ReportReader ring_;
   const Attachment& attachment_;
   channel::Driver& driver_;
   channel::Channel::Signals& signals_;

@@ -66,6 +66,11 @@ bool Endpoint::settle() noexcept {
   if (std::exchange(must_poll_, must_poll) != must_poll) {
     signals_.must_poll.store(must_poll, std::memory_order_relaxed);
   }
+  const bool backlog = inbox_.has_backlog() || endings_.wait_for_reader();
+  if (std::exchange(backlog_, backlog) != backlog) {
+    signals_.backlog.store(backlog, std::memory_order_relaxed);
+    inbox_.bell().touch();
+  }
   follow();
   return moved;
 }

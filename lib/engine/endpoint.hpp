@@ -110,6 +110,7 @@ class Endpoint final : public transport::Mailbox {
   channel::Control::HotSpots client_{};
   std::uint64_t sent_ = 0;
   bool must_poll_ = false;
+  bool backlog_ = false;
   bool serving_ = true;
 };
 

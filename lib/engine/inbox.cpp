@@ -31,13 +31,12 @@ bool Inbox::report(const channel::Happening& happening) noexcept {
 }
 
 bool Inbox::lend(const transport::Delivery& delivery, pmd::Packet& packet) noexcept {
-  if (!lends() || !(delivery.forced || mailbox_.budget.can_lend())) {
-    // The ring and the budget are this endpoint's alone, so others that hold the port's packets
-    // cannot starve it.
-    return (backlog_.empty() && copy(delivery)) ||
-           ((delivery.forced || mailbox_.budget.unread() < mailbox_.options.receive_budget) &&
-            stow(delivery));
-  }
+  if (!lends())
+    return (delivery.forced || mailbox_.budget.unread() < mailbox_.options.receive_budget) &&
+           stow(delivery);
+  // The ring is this endpoint's alone, so others that hold the port's packets cannot starve it.
+  if (!delivery.forced && !mailbox_.budget.can_lend())
+    return delivery.packed.size() <= kLargestCopy && backlog_.empty() && copy(delivery);
   mailbox_.budget.lend();
   add(InboxItem::Frame{delivery.from, delivery.packed, std::move(packet)});
   return true;
@@ -79,10 +78,6 @@ bool Inbox::pump() noexcept {
     InboxItem& item = take_front(backlog_);
     item.until = ring_.head();
     loans_.push_back(item);
-  }
-  if (std::exchange(told_of_backlog_, has_backlog()) != has_backlog()) [[unlikely]] {
-    signals_.backlog.store(told_of_backlog_, std::memory_order_relaxed);
-    bell_.touch();
   }
   return any;
 }

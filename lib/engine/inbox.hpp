@@ -19,7 +19,6 @@ class Inbox : Pinned {
   Inbox(channel::Channel& channel, transport::Mailbox& mailbox, Shared& shared, bool lends) noexcept
       : ring_{channel.reports()},
         copied_up_to_{lends ? kCopiedUpTo : kLargestCopy},
-        signals_{channel.signals()},
         arena_{channel.arena()},
         mailbox_{mailbox},
         shared_{shared},
@@ -110,8 +109,6 @@ class Inbox : Pinned {
   Queue<InboxItem> backlog_;
   Queue<InboxItem> loans_;
   std::uint64_t received_ = 0;
-  bool told_of_backlog_ = false;
-  channel::Channel::Signals& signals_;
   channel::Arena& arena_;
   transport::Mailbox& mailbox_;
   Shared& shared_;

@@ -198,7 +198,7 @@ inline Intake::Record Intake::read(Source& source) noexcept {
   if (record.body.size() <= inspected_.size()) {
     // The tenant may change the original at any time.
     copy_bytes(inspected_.data(), record.body);
-    const Record copy{record.kind, Bytes{inspected_}.first(record.body.size())};
+    const Record copy{record.kind, record.end, Bytes{inspected_}.first(record.body.size())};
     offence = offence_in(copy.kind, copy.body, endpoint, shared_.regions);
     if (offence == nullptr) return copy;
   }

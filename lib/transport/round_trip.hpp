@@ -53,7 +53,10 @@ class RoundTrip {
 /// that all guessed too low would take what time is left for their probes.
 class FirstRoundTrips {
  public:
-  void add(Duration sample) noexcept { mean_ += (std::min(sample, kLongest) - mean_) / 8; }
+  /// It falls faster than it rises, since a guess that is too long delays a repair.
+  void add(Duration sample) noexcept {
+    mean_ += (std::min(sample, kLongest) - mean_) / (sample < mean_ ? 2 : 8);
+  }
   [[nodiscard]] Duration guess() const noexcept { return std::max(2 * mean_, RoundTrip::kGuess); }
 
  private:

@@ -1,3 +1,5 @@
+#include <poll.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -154,32 +156,32 @@ TEST_CASE("bursts of mixed sizes go in and come out in order", "[bursts]") {
   CHECK(received == one_to(2000));
 }
 
-TEST_CASE("a wait ends for a message behind a ring that a burst still holds", "[bursts]") {
-  // So many read one by one have the ring rewind at each point of the burst.
-  const Number read_promptly = GENERATE(range(Number{0}, Number{10}));
+TEST_CASE("a wait ends for what lies behind a ring that a burst still holds", "[bursts]") {
+  // Each takes 256 bytes of the ring.
+  constexpr std::size_t kSize = 200;
+  constexpr Number kRingful = 256;
+  const bool is_ending = GENERATE(false, true);
   Pair net;
-  net.introduce();
   net.bob.reading = false;
-  std::array<Message, 64> burst;
-  Number sent = 0;
-  Numbers received;
-  const auto send_one = [&] {
-    require_ok(net.alice.endpoint.try_send(net.bob.peer(), as_bytes(numbered(++sent))));
+  Endpoint& bob = net.bob.endpoint;
+  for (Number number = 1; number <= kRingful; ++number) {
+    require_ok(net.alice.endpoint.try_send(net.bob.peer(), as_bytes(numbered(number, kSize))));
     net.run_for(50us);
-  };
-  const auto keep = [&](const Message& message) {
-    received.push_back(number_of(as_text(message.bytes())));
-  };
-  while (sent < read_promptly) {
-    send_one();
-    net.bob.endpoint.poll(keep);
   }
+  std::vector<Message> burst(kRingful);
+  REQUIRE(bob.receive_burst(burst) == kRingful);
+  pollfd doorbell{bob.fd(), POLLIN, 0};
+  REQUIRE(bob.arm());
 
-  while (sent < 40) send_one();
-  while (net.bob.endpoint.wait(1ms) == Status::ok)
-    std::ranges::for_each(std::span{burst}.first(net.bob.endpoint.receive_burst(burst)), keep);
+  require_ok(is_ending ? bob.try_send(net.alice.peer(), as_bytes("hello"), kFirst)
+                       : net.alice.endpoint.try_send(net.bob.peer(), as_bytes("hello")));
+  net.run_for(200us);
 
-  CHECK(received == one_to(sent));
+  CHECK(poll(&doorbell, 1, 0) == 1);
+  std::size_t handed_over = 0;
+  const auto count = [&](const auto& /*anything*/) { ++handed_over; };
+  for (; bob.wait(1ms) == Status::ok; net.run_for(5us)) bob.poll(count, count);
+  CHECK(handed_over == 1);
 }
 
 TEST_CASE("a burst stops where the peer's queue is full", "[bursts]") {

@@ -40,7 +40,7 @@ struct Ring {
 
   std::unique_ptr<RingMemory> memory = std::make_unique<RingMemory>();
   RingWriter<std::uint8_t, kLaps> writer{*memory};
-  RingReader<std::uint8_t> reader{*memory};
+  RingReader<std::uint8_t, kLaps> reader{*memory};
 };
 
 constexpr std::size_t kLines = RingMemory::kCapacity / kCacheLine;
@@ -95,37 +95,39 @@ TEST_CASE("a rewinding ring that is read promptly stays within a page", "[ring]"
   CHECK(farthest < kPage);
 }
 
-TEST_CASE("a rewinding ring makes room for the bursts that it meets", "[ring]") {
-  const auto burst = GENERATE(as<std::size_t>{}, 3, 32, 200);
+TEST_CASE("a rewinding ring holds nearly as much, wherever its reader stops", "[ring]") {
+  const auto size = GENERATE(as<std::size_t>{}, 8, 100, 1500, RingMemory::kMaxBody);
+  const std::size_t span = RingMemory::span_of(size);
   Ring<Laps::rewinding> ring;
-  std::size_t cut_short = 0;
-  bool sound = true;
-  for (int round = 0; round < 2000; ++round) {
+  for (std::size_t read_promptly = 0; read_promptly < 40; ++read_promptly) {
+    bool sound = true;
+    // Up to the start of a lap, so that the next few decide where it rewinds.
+    while (ring.writer.head() % RingMemory::kCapacity != 0)
+      sound &= ring.write(1, 1) && ring.read(1, 1);
+    for (std::size_t count = 0; count < read_promptly; ++count)
+      sound &= ring.write(2, 1) && ring.read(2, 1);
+
     std::size_t written = 0;
-    while (written < burst && ring.write(static_cast<std::uint8_t>(written), 8)) ++written;
-    if (written < burst) ++cut_short;
+    while (ring.write(static_cast<std::uint8_t>(written), size)) ++written;
     for (std::size_t read = 0; read < written; ++read)
-      sound &= ring.read(static_cast<std::uint8_t>(read), 8);
-    sound &= !ring.reader.peek();
+      sound &= ring.read(static_cast<std::uint8_t>(read), size);
+
+    REQUIRE((sound && !ring.reader.peek()));
+    REQUIRE((written + 2) * span >= RingMemory::kCapacity);
   }
-  CHECK(sound);
-  CHECK(cut_short <= 20);
 }
 
-TEST_CASE("staggered objects start on many different lines and pages", "[ring]") {
+TEST_CASE("staggered objects start on many different lines of a page", "[ring]") {
   std::deque<Staggered<RingMemory>> objects;
   std::set<std::uintptr_t> lines;
-  std::set<std::uintptr_t> pages;
   while (objects.size() < 128) {
     const Staggered<RingMemory>& object = objects.emplace_back(Descriptor{});
     object->slots.back() = std::byte{1};
     const auto address = reinterpret_cast<std::uintptr_t>(&*object);
     REQUIRE(address % alignof(RingMemory) == 0);
     lines.insert(address % kPage);
-    pages.insert(address / kPage % 64);
   }
   CHECK(lines.size() >= 8);
-  CHECK(pages.size() >= 8);
 }
 
 TEMPLATE_TEST_CASE("records pass between two threads whole and in order", "[ring][threads]", Ring<>,
