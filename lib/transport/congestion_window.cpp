@@ -68,13 +68,16 @@ CongestionWindow::CongestionWindow(const CongestionPolicy& policy, std::uint64_t
       policy_{&policy} {}
 
 float CongestionWindow::Round::lost_share() const noexcept {
-  return lost == 0 ? 0 : static_cast<float>(lost) / static_cast<float>(acked + lost);
+  return lost <= duplicates
+             ? 0
+             : static_cast<float>(lost - duplicates) / static_cast<float>(acked + lost);
 }
 
 void CongestionWindow::follow(const Feedback& feedback, Instant now,
                               RoundTrip& round_trip) noexcept {
   round_.acked += feedback.acked;
   round_.lost += feedback.lost;
+  round_.duplicates += feedback.duplicate ? 1 : 0;
   if (!feedback.timed) return;
   marked_ = feedback.marked;
   const Duration delay = round_trip.queueing();

@@ -28,6 +28,8 @@ struct Feedback {
   bool timed = false;
   /// By a switch, with ECN.
   bool marked = false;
+  /// A frame has arrived twice, so one that was taken for lost may only have been late.
+  bool duplicate = false;
   /// The largest body among the frames acknowledged.
   std::uint16_t largest = 0;
 };
@@ -88,6 +90,7 @@ class CongestionWindow {
     Duration delay = Duration::max();
     std::uint32_t acked = 0;
     std::uint32_t lost = 0;
+    std::uint32_t duplicates = 0;
   };
 
   void follow(const Feedback& feedback, Instant now, RoundTrip& round_trip) noexcept;

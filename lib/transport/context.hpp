@@ -28,7 +28,8 @@ struct AckPolicy {
   /// On a software port each acknowledgement costs the two cores cache misses, and the window is
   /// wide enough to wait.
   [[nodiscard]] static constexpr AckPolicy for_link(std::uint64_t bits_per_second) noexcept {
-    if (bits_per_second == 0) return {128, std::chrono::microseconds{100}};
+    if (bits_per_second == 0)
+      return {128, std::chrono::microseconds{100}, std::chrono::microseconds{5}};
     return {};
   }
 
@@ -36,6 +37,8 @@ struct AckPolicy {
   std::uint32_t frames = 8;
   /// How long it waits for a frame to ride on.
   Duration delay = std::chrono::microseconds{20};
+  /// A wait that is too short to be worth a mention in the answer.
+  Duration negligible = std::chrono::microseconds{1};
 };
 
 struct Parameters {

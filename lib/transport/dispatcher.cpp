@@ -195,7 +195,7 @@ void Dispatcher::dispatch(std::span<pmd::Packet> burst) noexcept {
   put_off_ = false;
   context_.scheduler.read_clock();
   PeerRecord* const peer = context_.peers.find(last_.route());
-  if (peer != nullptr && peer->receiver != nullptr) peer->receiver->plan_ack();
+  if (peer != nullptr && peer->receiver != nullptr) peer->receiver->plan_late_ack();
   const Header header = last_.header();
   if (FlowSender* const sender = flow_sender_with(peer, header.ack_token)) {
     sender->on_ack(acknowledgement_in(header));

@@ -29,8 +29,8 @@ class Receiver final : public Task {
   /// middle of a message. Returns how many.
   [[nodiscard]] std::size_t on_middle(const MiddleHead& head, Seq seq,
                                       std::span<pmd::Packet> packets) noexcept;
-  /// Delivers a frame of one message if nothing about it or the flow is unusual. `plan_ack` must
-  /// follow.
+  /// Delivers a frame of one message if nothing about it or the flow is unusual. `plan_late_ack`
+  /// must follow.
   [[nodiscard, gnu::always_inline]] bool take_lone(Seq seq, pmd::Packet& packet) noexcept {
     if (seq != expected() || !is_calm() || confirm_below_ ||
         !mailbox_.deliver({sender_, packet.bytes().subspan(offsetof(LoneHead, length)), 1},
@@ -45,6 +45,11 @@ class Receiver final : public Task {
   }
   /// Sees to it that what has arrived is acknowledged, if no frame of ours does that first.
   void plan_ack() noexcept;
+  /// The same once the clock has been read for a frame that was taken without.
+  void plan_late_ack() noexcept {
+    arrived_at_ = std::max(arrived_at_, context_.arrival());
+    plan_ack();
+  }
   void on_probe(Instant stamp) noexcept;
   void on_taken(Seq below) noexcept;
 
@@ -65,7 +70,7 @@ class Receiver final : public Task {
   /// Whether a header that was written in advance acknowledges just what has arrived.
   [[nodiscard]] bool agrees_with(const Header& header) const noexcept {
     return header.ack == received_.missing() && header.ack_token == peer_.inbound.token &&
-           held_.empty() && context_.now() - arrived_at_ < kNoDelay;
+           held_.empty() && context_.now() - arrived_at_ < context_.parameters.acks.negligible;
   }
   /// Such a header has left.
   void on_acknowledged() noexcept { unacked_ = 0; }
@@ -79,9 +84,6 @@ class Receiver final : public Task {
 
  private:
   enum class Verdict : std::uint8_t { used, early, no_room, malformed };
-
-  /// Too short to be worth a mention in an acknowledgement.
-  static constexpr Duration kNoDelay = std::chrono::microseconds{1};
 
   [[nodiscard]] bool is_calm() const noexcept {
     return !refused_ && !received_.has_hole() && held_.empty() && message_.landing() == nullptr;

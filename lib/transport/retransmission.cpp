@@ -17,7 +17,7 @@ void Retransmission::on_resent(Flight& flight, Instant now) noexcept {
 
 Feedback Retransmission::on_ack(const Acknowledgement& ack, Instant now, RoundTrip& round_trip,
                                 Duration unread) noexcept {
-  Feedback feedback{.marked = ack.congested};
+  Feedback feedback{.marked = ack.congested, .duplicate = ack.duplicate};
   Departure newest = arrived_;
   const Seq end = std::max(
       ack.below, ack.bitmap.empty() ? ack.below

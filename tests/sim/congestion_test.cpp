@@ -106,6 +106,13 @@ TEST_CASE("reordering is not taken for loss", "[congestion]") {
   CHECK(transfer.sent_again() < drop + 0.01);
 }
 
+TEST_CASE("reordering that a new flow has yet to learn of does not close its window",
+          "[congestion]") {
+  const Setup setup{.seed = sim::Seed{GENERATE(range(1U, 13U))}};
+  const Measurement flow = run_flow(setup, {.reorder = 0.3, .reorder_delay = 100us}, {1ms, 1ms});
+  CHECK(flow.goodput() > 0.05);
+}
+
 TEST_CASE("a flow is back at full rate soon after an outage", "[congestion]") {
   Testbed testbed{{}};
   testbed.start();
