@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .bench import Bench, Figures, Floor
+from .bench import Bench, Floor
 from .error import BenchError
 from .matrix import LARGEST_IN_A_FRAME, P99, pair, raw_ping, raw_stream
 from .method import state_of
-from .rows import GOODPUT, KIB, MIB, ROUND_TRIP, Quantity
+from .rows import GOODPUT, KIB, MIB, ROUND_TRIP, Quantity, State
 
 ATTEMPTS = 3
 WIDTH, HEIGHT = 720, 380
@@ -44,28 +44,32 @@ PLOTS = (
 )
 
 
+def measure_point(bench: Bench, plot: Plot, size: int) -> dict[str, float]:
+    point: dict[str, float] = {}
+    if size <= plot.largest_raw:
+        point["Raw port"] = next(iter(plot.quantities.values())).read(bench.run(plot.floor(size)))
+    figures = bench.run(pair(f"--test {plot.test} --size {size}"))
+    return point | {label: quantity.read(figures) for label, quantity in plot.quantities.items()}
+
+
 def measure(bench: Bench, plot: Plot) -> tuple[str, dict[str, Line]]:
-    """The machine's state, and the lines. Half of the raw port's runs come before Pollux's."""
-    raw_sizes = [size for size in plot.sizes if size <= plot.largest_raw]
-    probe = pair(f"--test {plot.test} --sizes {','.join(map(str, plot.sizes))}")
-    for _ in range(ATTEMPTS):
-        raw: dict[int, Figures] = {size: bench.run(plot.floor(size)) for size in raw_sizes[::2]}
-        found = dict(zip(plot.sizes, bench.run_series(probe, len(plot.sizes))))
-        raw |= {size: bench.run(plot.floor(size)) for size in raw_sizes[1::2]}
-        # Only small pings tell the state, and those of a large frame would always say slow.
-        states = {state_of(bench, raw[size]) for size in raw if tells_state(plot, size)}
-        if len(states) == 1:
-            first = next(iter(plot.quantities.values()))
-            lines = {"Raw port": {size: first.read(raw[size]) for size in raw_sizes}}
-            for label, quantity in plot.quantities.items():
-                lines[label] = {size: quantity.read(each) for size, each in found.items()}
-            return states.pop().value, lines
+    """The first state in which every size has been caught, and the lines."""
+    points: dict[State, dict[int, dict[str, float]]] = {state: {} for state in State}
+    state = state_of(bench, bench.run(raw_ping(0)))
+    for _ in range(ATTEMPTS * len(plot.sizes)):
+        size = next(size for size in plot.sizes if size not in points[state])
+        point = measure_point(bench, plot, size)
+        before, state = state, state_of(bench, bench.run(raw_ping(0)))
+        if state is not before:
+            continue
+        points[state][size] = point
+        if len(points[state]) == len(plot.sizes):
+            lines: dict[str, Line] = {}
+            for each in plot.sizes:
+                for label, value in points[state][each].items():
+                    lines.setdefault(label, {})[each] = value
+            return state.value, lines
     raise BenchError(f"the machine kept changing its state during {plot.file}: try again")
-
-
-def tells_state(plot: Plot, size: int) -> bool:
-    floor = plot.floor(size)
-    return floor.sender != "ping" or floor.frame <= 2 * raw_ping(0).frame
 
 
 def size_label(size: int) -> str:
