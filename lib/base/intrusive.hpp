@@ -24,7 +24,7 @@ using Queue = Quick<
 /// A member for what may stand in a `List`. It leaves the list when it is destroyed.
 struct ListHook : boost::intrusive::list_member_hook<
                       boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
-  [[nodiscard]] bool is_linked() const noexcept {
+  [[nodiscard]] bool is_linked() const noexcept {  // NOLINT(*-shadowing-base-method): as above.
     return hooktags::node_traits::get_next(this_ptr()) != nullptr;
   }
 };
