@@ -21,7 +21,7 @@ class Task : Pinned {
 
   /// Queues frames while the interface has room. True if it has more.
   virtual bool transmit() noexcept = 0;
-  /// Follows `transmit`, once the frames have left and the clock has been read.
+  /// Follows `settle_later`, or `transmit` once the frames have left and the clock has been read.
   virtual void settle() noexcept {}
   /// Called at the time that the task asked for, or earlier. It may destroy the task.
   virtual void expire() noexcept = 0;

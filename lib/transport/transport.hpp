@@ -55,7 +55,7 @@ class Transport : Pinned {
   /// The mailbox's budget has more room.
   void on_room(Mailbox& mailbox) noexcept { context_.scheduler.wake_all(mailbox.starved); }
 
-  /// The steps of a turn. Each says whether it did anything.
+  /// The steps of a turn. Each but the first says whether it did anything.
   void settle() noexcept { context_.scheduler.settle(); }
   bool catch_up() noexcept { return dispatcher_.catch_up(); }
   bool receive(bool may_hurry) noexcept {

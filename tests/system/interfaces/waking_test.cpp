@@ -41,29 +41,14 @@ void dawdle(std::minstd_rand& random, unsigned window) {
   }
 }
 
-/// As many races as were asked for, or else 10,000. On a busy machine each can take a time slice,
-/// so those end early.
-class RaceBudget {
- public:
-  [[nodiscard]] bool allows(std::size_t run) const {
-    return asked_ != 0 ? run < asked_ : run < 100 || (run < 10'000 && Steady::now() < end_);
-  }
-
- private:
-  static std::size_t asked() {
-    const char* const count = std::getenv("POLLUX_TEST_RACES");
-    return count != nullptr ? std::stoul(count) : 0;
-  }
-
-  std::size_t asked_ = asked();
-  Steady::time_point end_ = Steady::now() + 4s;
-};
-
 }  // namespace
 
 TEST_CASE("a send that races with arm() is never missed", "[waking]") {
   const unsigned window = GENERATE(10U, 512U, 10'000U);
-  const RaceBudget races;
+  const char* const asked = std::getenv("POLLUX_TEST_RACES");
+  std::size_t races = asked != nullptr ? std::stoul(asked) : 10'000;
+  // On a busy machine each race can take a time slice.
+  const auto enough = asked != nullptr ? Steady::time_point::max() : Steady::now() + 4s;
   Endpoint receiver = node().open(kStrict);
   Endpoint sender = node().open(kStrict);
   // One message at a time, so that no later one can make up for a lost wake-up.
@@ -85,7 +70,8 @@ TEST_CASE("a send that races with arm() is never missed", "[waking]") {
   std::minstd_rand random{2};
   std::size_t received = 0;
   std::size_t sleeps = 0;
-  while (races.allows(received)) {
+  while (received < races) {
+    if (received >= 100 && Steady::now() >= enough) races = received + 1;
     begun = received + 1;
     dawdle(random, window);
     if (receiver.arm()) {
@@ -95,6 +81,7 @@ TEST_CASE("a send that races with arm() is never missed", "[waking]") {
     }
     received += drain(receiver);
   }
+  CHECK(received == races);
   CHECK(sleeps > 0);
 }
 
