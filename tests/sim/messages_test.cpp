@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "tests/sim/story.hpp"
-#include "transport/wire.hpp"
 
 namespace pollux::sim {
 namespace {
@@ -96,8 +95,8 @@ TEST_CASE("two ends with different MTUs use the smaller, in both directions", "[
 
   CHECK(wide.numbers() == one_to(400));
   CHECK(narrow.numbers() == one_to(400));
-  const std::size_t full = Frame::kIpOffset + 576;
-  CHECK((largest <= full && largest + transport::kPartAlignment > full));
+  // A first frame, with 512 bytes of its message.
+  CHECK(largest == Frame::kIpOffset + 570);
 }
 
 TEST_CASE("small messages that wait together share frames", "[packing]") {

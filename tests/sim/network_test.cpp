@@ -109,7 +109,8 @@ TEST_CASE("a busy flow returns to whole frames once its path has widened", "[nar
 
   send_for(5s);
 
-  CHECK(narrows.largest_passed + transport::kPartAlignment > 1500);
+  // A first frame, with 1,440 bytes of its message.
+  CHECK(narrows.largest_passed == 1498);
   CHECK(net.bob.numbers() == one_to(220));
 }
 
